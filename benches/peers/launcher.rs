@@ -3,18 +3,23 @@
 //! The kernel starts a child's peak memory at what it held before `exec`, which is its parent's memory. The harness
 //! has held large inputs, so a fresh copy of this program starts each process and does nothing else.
 
+use std::fs::{self, File};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::Path;
 use std::process::{Command, ExitStatus, Stdio};
 use std::sync::atomic::{AtomicI32, Ordering};
 use std::time::Instant;
 use std::{env, io, mem};
 
 use itertools::Itertools;
+use tempfile::NamedTempFile;
 
 use crate::workload::Job;
 
-/// As the first argument, makes this program the launcher. The timeout and the command follow.
+/// As the first argument, makes this program the launcher. The timeout, the output file and the command follow.
 pub const FLAG: &str = "--launch";
+
+const NULL_DEVICE: &str = "/dev/null";
 
 /// The unit of `ru_maxrss`, in bytes.
 const MEMORY_UNIT: f64 = if cfg!(target_os = "macos") { 1.0 } else { 1024.0 };
@@ -28,18 +33,44 @@ pub struct Cost {
     pub bytes: f64,
 }
 
-/// Runs `job` under a launcher. There is no status if it timed out.
-pub fn launch(job: &Job) -> io::Result<(Cost, Option<ExitStatus>)> {
-    let output = Command::new(env::current_exe()?)
+pub struct Ending {
+    pub status: ExitStatus,
+    /// Empty unless the job expects some output, so that no other job pays for storing it.
+    pub output: String,
+}
+
+/// Runs `job` under a launcher. There is no ending if it timed out.
+pub fn launch(job: &Job) -> io::Result<(Cost, Option<Ending>)> {
+    let kept_output = job.expected_output.is_some().then(NamedTempFile::new).transpose()?;
+    let output_path = kept_output.as_ref().map_or(Path::new(NULL_DEVICE), NamedTempFile::path);
+    let mut launcher = Command::new(env::current_exe()?);
+    if job.needs_deep_stack {
+        // SAFETY: the hook only makes system calls, and neither allocates nor takes locks.
+        unsafe { launcher.pre_exec(raise_stack_limit) };
+    }
+    let reply = launcher
         .args([FLAG, &job.timeout_seconds.to_string()])
+        .arg(output_path)
         .arg(&job.program)
         .args(&job.arguments)
+        .stdin(File::open(job.input.as_deref().unwrap_or(Path::new(NULL_DEVICE)))?)
         .stderr(Stdio::inherit())
         .output()?;
-    let (cost, status) = parse_reply(&String::from_utf8_lossy(&output.stdout))
+    let (cost, status) = parse_reply(&String::from_utf8_lossy(&reply.stdout))
         .ok_or_else(|| io::Error::other(format!("cannot run {}", job.program.display())))?;
     let timed_out = status.signal() == Some(libc::SIGKILL) && cost.seconds >= f64::from(job.timeout_seconds);
-    Ok((cost, (!timed_out).then_some(status)))
+    let output = fs::read_to_string(output_path)?;
+    Ok((cost, (!timed_out).then_some(Ending { status, output })))
+}
+
+fn raise_stack_limit() -> io::Result<()> {
+    let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+    // SAFETY: both pointers are to a live local.
+    let raised = unsafe {
+        libc::getrlimit(libc::RLIMIT_STACK, &mut limit) == 0
+            && libc::setrlimit(libc::RLIMIT_STACK, &libc::rlimit { rlim_cur: limit.rlim_max, ..limit }) == 0
+    };
+    if raised { Ok(()) } else { Err(io::Error::last_os_error()) }
 }
 
 fn parse_reply(reply: &str) -> Option<(Cost, ExitStatus)> {
@@ -52,10 +83,10 @@ fn parse_reply(reply: &str) -> Option<(Cost, ExitStatus)> {
 pub fn serve() -> io::Result<()> {
     let mut arguments = env::args_os().skip(2);
     let timeout = arguments.next().and_then(|seconds| seconds.to_str()?.parse().ok());
-    let (timeout, program) = timeout.zip(arguments.next()).ok_or(io::ErrorKind::InvalidInput)?;
+    let (timeout, [output_path, program]) = timeout.zip(arguments.next_array()).ok_or(io::ErrorKind::InvalidInput)?;
     let mut command = Command::new(program);
     // A group of its own lets a timeout end the solvers that a peer has started.
-    command.args(arguments).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).process_group(0);
+    command.args(arguments).stdout(File::create(output_path)?).stderr(Stdio::null()).process_group(0);
     // A hook forces `fork`. Under `posix_spawn` the child would also be charged for the launcher's code pages.
     // SAFETY: the hook does nothing.
     unsafe { command.pre_exec(|| Ok(())) };

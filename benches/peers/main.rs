@@ -4,10 +4,13 @@ mod families;
 mod launcher;
 mod measure;
 mod options;
+mod philosophers;
 mod report;
 mod rows;
+mod spin;
 mod syntax;
 mod tool;
+mod traces;
 mod workload;
 
 use std::process::ExitCode;
@@ -18,7 +21,7 @@ use itertools::Itertools;
 
 use measure::{Outcome, measure};
 use options::Options;
-use rows::{Comparison, Input};
+use rows::Comparison;
 use tool::Tool;
 use workload::Workloads;
 
@@ -47,8 +50,8 @@ fn run(options: &Options) -> io::Result<()> {
 
     if outcomes.is_empty() {
         Err(io::Error::other("no row matches the filters"))
-    } else if outcomes.iter().any(|outcome| matches!(outcome, Outcome::Wrong(_))) {
-        Err(io::Error::other("a program ended with the wrong status"))
+    } else if outcomes.iter().any(|outcome| matches!(outcome, Outcome::Wrong)) {
+        Err(io::Error::other("a program gave the wrong result"))
     } else {
         Ok(())
     }
@@ -71,11 +74,13 @@ fn compare(table: &Comparison, options: &Options, workloads: &Workloads) -> io::
 
 fn scale(options: &Options, workloads: &Workloads) -> io::Result<Vec<Outcome>> {
     let mut all = Vec::new();
-    for &(name, family, size) in rows::SCALING.iter().filter(|(name, ..)| options.selects(rows::SCALING_TITLE, name)) {
+    for &(name, input_of_size, size) in
+        rows::SCALING.iter().filter(|(name, ..)| options.selects(rows::SCALING_TITLE, name))
+    {
         if all.is_empty() {
             report::scaling_heading(rows::SCALING_TITLE);
         }
-        let prepare = |size| workloads.prepare(Tool::Ours, Input::Generated(family, size));
+        let prepare = |size| workloads.prepare(Tool::Ours, input_of_size(size));
         let outcomes = measure(&[prepare(size)?, prepare(10 * size)?])?;
         report::scaling(name, size, &outcomes[0], &outcomes[1]);
         all.extend(outcomes);

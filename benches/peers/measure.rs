@@ -1,11 +1,10 @@
 //! Repeats the workloads of one row and takes their medians.
 
 use std::io;
-use std::process::ExitStatus;
 
 use itertools::Itertools;
 
-use crate::launcher::{Cost, launch};
+use crate::launcher::{Cost, Ending, launch};
 use crate::workload::{Job, Workload};
 
 const MOST_RUNS: usize = 101;
@@ -18,7 +17,8 @@ pub enum Outcome {
     Finished(Cost),
     /// The cost so far, which is a lower bound.
     TimedOut(Cost),
-    Wrong(ExitStatus),
+    /// The reason has gone to standard error.
+    Wrong,
     Skipped(&'static str),
 }
 
@@ -56,16 +56,24 @@ fn take_turn(workload: &Workload, samples: &mut Vec<Cost>) -> io::Result<Option<
 fn run_all(jobs: &[Job]) -> io::Result<Outcome> {
     let mut total = Cost::default();
     for job in jobs {
-        let (cost, status) = launch(job)?;
+        let (cost, ending) = launch(job)?;
         total = Cost { seconds: total.seconds + cost.seconds, bytes: total.bytes.max(cost.bytes) };
-        let Some(status) = status else { return Ok(Outcome::TimedOut(total)) };
-        if status.code() != Some(job.expected_status) {
+        let Some(ending) = ending else { return Ok(Outcome::TimedOut(total)) };
+        if let Some(fault) = fault(job, &ending) {
             let arguments = job.arguments.iter().map(|argument| argument.display()).join(" ");
-            eprintln!("{} {arguments}: {status}, expected {}", job.program.display(), job.expected_status);
-            return Ok(Outcome::Wrong(status));
+            eprintln!("{} {arguments}: {fault}", job.program.display());
+            return Ok(Outcome::Wrong);
         }
     }
     Ok(Outcome::Finished(total))
+}
+
+fn fault(job: &Job, Ending { status, output }: &Ending) -> Option<String> {
+    if status.code() != Some(job.expected_status) {
+        return Some(format!("{status}, expected {}", job.expected_status));
+    }
+    let missing = job.expected_output.as_ref().filter(|&text| !output.contains(text))?;
+    Some(format!("expected {missing:?} in this output:\n{output}"))
 }
 
 fn median(samples: &[Cost], figure: fn(&Cost) -> f64) -> f64 {

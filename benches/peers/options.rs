@@ -8,7 +8,7 @@ use crate::tool::Tool;
 
 /// Times scribble-check and its peers as whole processes
 ///
-/// A peer is a program that takes a protocol file as its only argument. One that is absent is skipped.
+/// A Scribble peer is a program that takes a protocol file as its only argument. A peer that is absent is skipped.
 #[derive(Parser)]
 #[command(name = "peers", bin_name = "cargo bench --bench peers --")]
 pub struct Options {
@@ -23,6 +23,14 @@ pub struct Options {
     /// A script that starts Session* with `-assrt -fair -z3 -batch`, without which it ignores assertions
     #[arg(long, value_name = "PATH")]
     session_star: Option<PathBuf>,
+
+    /// The spin program, whose verifiers are compiled with `cc`
+    #[arg(long, value_name = "PATH")]
+    spin: Option<PathBuf>,
+
+    /// The trace program of afborchert/csp
+    #[arg(long, value_name = "PATH")]
+    trace: Option<PathBuf>,
 
     /// A folder that holds the peers' own examples, in scribble-java/demos and session-star/paper
     #[arg(long, value_name = "DIR")]
@@ -52,6 +60,8 @@ impl Options {
             Tool::Nuscr => &self.nuscr,
             Tool::ScribbleJava => &self.scribble_java,
             Tool::SessionStar => &self.session_star,
+            Tool::Spin => &self.spin,
+            Tool::Trace => &self.trace,
         };
         peer.as_deref().filter(|path| path.is_file())
     }

@@ -10,6 +10,7 @@ pub fn comparison_heading(title: &str, rivals: &[Tool]) {
     let mut columns = vec!["input", Tool::Ours.name()];
     columns.extend(rivals.iter().map(|tool| tool.name()));
     columns.push(if is_overhead(rivals) { "time ratio" } else { "speed-up over the fastest peer" });
+    columns.extend(compares_memory(rivals).then_some("peer's memory over ours"));
     heading(title, &columns);
 }
 
@@ -21,6 +22,7 @@ pub fn comparison(name: &str, rivals: &[Tool], ours: &Outcome, theirs: &[Outcome
     } else {
         speed_up(ours, theirs)
     });
+    cells.extend(compares_memory(rivals).then(|| growth(ours, &theirs[0], |cost| cost.bytes)));
     row(&cells);
 }
 
@@ -39,6 +41,11 @@ fn is_overhead(rivals: &[Tool]) -> bool {
     rivals == [Tool::OursVersion]
 }
 
+/// Memory is what limits the size of a state search.
+fn compares_memory(rivals: &[Tool]) -> bool {
+    rivals == [Tool::Spin]
+}
+
 fn heading(title: &str, columns: &[&str]) {
     println!("\n## {title}\n\n| {} |\n|{}", columns.join(" | "), "---|".repeat(columns.len()));
 }
@@ -51,7 +58,7 @@ fn cell(outcome: &Outcome) -> String {
     match outcome {
         Outcome::Finished(cost) => format!("{}, {} MB", time(cost.seconds), rounded(cost.bytes / 1e6)),
         Outcome::TimedOut(cost) => format!("more than {}", time(cost.seconds)),
-        Outcome::Wrong(status) => format!("WRONG ({status})"),
+        Outcome::Wrong => "WRONG".to_owned(),
         Outcome::Skipped(reason) => format!("skipped: {reason}"),
     }
 }
@@ -60,7 +67,7 @@ fn speed_up(ours: &Outcome, peers: &[Outcome]) -> String {
     let times = peers.iter().filter_map(|peer| match peer {
         Outcome::Finished(cost) => Some((cost.seconds, "")),
         Outcome::TimedOut(cost) => Some((cost.seconds, "more than ")),
-        Outcome::Wrong(_) | Outcome::Skipped(_) => None,
+        Outcome::Wrong | Outcome::Skipped(_) => None,
     });
     match (ours, times.min_by(|left, right| left.0.total_cmp(&right.0))) {
         (Outcome::Finished(ours), Some((seconds, bound))) => format!("{bound}{}x", rounded(seconds / ours.seconds)),

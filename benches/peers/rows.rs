@@ -1,8 +1,10 @@
 //! What is measured.
 
 use crate::families::Family;
-use crate::tool::Tool::{self, Nuscr, OursVersion, ScribbleJava, SessionStar};
-use Input::{Demo, Generated, Paper};
+use crate::philosophers::Philosophers;
+use crate::tool::Tool::{self, Nuscr, OursVersion, ScribbleJava, SessionStar, Spin, Trace};
+use crate::traces::Traced;
+use Input::{Demo, Events, Generated, Paper, Search};
 
 #[derive(Clone, Copy)]
 pub enum Input {
@@ -11,7 +13,13 @@ pub enum Input {
     Demo(&'static str),
     /// Every file in the corpus's `session-star/paper`, one process each.
     Paper,
+    /// A search of every state for a deadlock.
+    Search(Philosophers),
+    /// A trace of this length, read from standard input.
+    Events(Traced, usize),
 }
+
+type InputOfSize = fn(usize) -> Input;
 
 /// A table that sets scribble-check against other programs.
 pub struct Comparison {
@@ -68,14 +76,33 @@ pub const COMPARISONS: &[Comparison] = &[
         rivals: &[SessionStar],
         rows: &[("the paper's examples, in total", Paper)],
     },
+    Comparison {
+        title: "CSP state search",
+        rivals: &[Spin],
+        rows: &[
+            ("10 philosophers", Search(Philosophers { seats: 10, states: 1_860_498 })),
+            ("12 philosophers", Search(Philosophers { seats: 12, states: 33_385_282 })),
+        ],
+    },
+    Comparison {
+        title: "CSP traces of 1,000,000 events",
+        rivals: &[Trace],
+        rows: &[
+            ("one process", Events(Traced::VendingMachine, 1_000_000)),
+            ("two in parallel", Events(Traced::CustomerAndMachine, 1_000_000)),
+            ("buffer of ever new integers", Events(Traced::Buffer, 1_000_000)),
+        ],
+    },
 ];
 
 pub const SCALING_TITLE: &str = "Scaling";
 
 /// Each is timed at the size given and at ten times that.
-pub const SCALING: &[(&str, Family, usize)] = &[
-    ("assertions with random coefficients", Family::RandomChain, 1_000),
-    ("guarded choices in sequence", Family::Choices, 100),
-    ("chain whose last assertion fails", Family::FailingChain, 200),
-    ("plain chain", Family::Chain, 10_000),
+pub const SCALING: &[(&str, InputOfSize, usize)] = &[
+    ("assertions with random coefficients", |size| Generated(Family::RandomChain, size), 1_000),
+    ("guarded choices in sequence", |size| Generated(Family::Choices, size), 100),
+    ("chain whose last assertion fails", |size| Generated(Family::FailingChain, size), 200),
+    ("plain chain", |size| Generated(Family::Chain, size), 10_000),
+    ("CSP trace, two in parallel", |size| Events(Traced::CustomerAndMachine, size), 1_000_000),
+    ("CSP trace, buffer of ever new integers", |size| Events(Traced::Buffer, size), 1_000_000),
 ];

@@ -8,6 +8,9 @@ pub enum Tool {
     Nuscr,
     ScribbleJava,
     SessionStar,
+    Spin,
+    /// The `trace` of afborchert/csp.
+    Trace,
 }
 
 impl Tool {
@@ -18,6 +21,8 @@ impl Tool {
             Self::Nuscr => "nuscr",
             Self::ScribbleJava => "scribble-java",
             Self::SessionStar => "Session*",
+            Self::Spin => "SPIN",
+            Self::Trace => "trace",
         }
     }
 }

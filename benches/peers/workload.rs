@@ -9,19 +9,30 @@ use tempfile::TempDir;
 
 use crate::options::Options;
 use crate::rows::Input;
+use crate::spin;
 use crate::tool::Tool;
 
 /// Far beyond scribble-check's own time limit, so only a hang reaches it.
 const OUR_TIMEOUT: u32 = 600;
 
+/// The largest search comes too near the default limit, and would be left undecided on a slow machine.
+const SEARCH_TIME_LIMIT: &str = "--timeout=300";
+
 /// Has an unmatched bracket in an assertion, which scribble-check rejects and Session* overlooks.
 const MALFORMED_EXAMPLE: &str = "OnlineWallet.scr";
+
+const CSP_FILE: &str = "benchmark.csp";
 
 pub struct Job {
     pub program: PathBuf,
     pub arguments: Vec<OsString>,
+    /// The file to read as standard input.
+    pub input: Option<PathBuf>,
     pub expected_status: i32,
+    /// Text that standard output must contain.
+    pub expected_output: Option<String>,
     pub timeout_seconds: u32,
+    pub needs_deep_stack: bool,
 }
 
 pub enum Workload {
@@ -46,8 +57,12 @@ impl<'a> Workloads<'a> {
         let job = |arguments, valid: bool| Job {
             program: program.to_owned(),
             arguments,
+            input: None,
             expected_status: if valid { 0 } else { 1 },
+            expected_output: None,
             timeout_seconds: if ours { OUR_TIMEOUT } else { self.options.peer_timeout },
+            // The memory of `trace` grows with each event, and after a million it overflows an 8 MB stack as it exits.
+            needs_deep_stack: tool == Tool::Trace,
         };
         let no_corpus = Ok(Workload::Skipped("no corpus"));
         let jobs = match input {
@@ -57,10 +72,7 @@ impl<'a> Workloads<'a> {
                     return Ok(Workload::Skipped(obstacle));
                 }
                 let (name, text) = family.generate(tool, size);
-                // Every file has the same name, so each gets a folder, which goes when the scratch folder does.
-                let file = TempDir::new_in(&self.scratch)?.keep().join(name);
-                fs::write(&file, text)?;
-                vec![job(vec![file.into()], family.is_valid())]
+                vec![job(vec![self.write(&name, &text)?.into()], family.is_valid())]
             }
             Input::Demo(path) => {
                 let Some(file) = self.in_corpus(&format!("scribble-java/demos/{path}")) else { return no_corpus };
@@ -78,8 +90,29 @@ impl<'a> Workloads<'a> {
                 };
                 protocol_files(&folder)?.into_iter().map(check).collect()
             }
+            Input::Search(model) if ours => {
+                let file = self.write(CSP_FILE, &model.csp())?;
+                vec![job(vec![SEARCH_TIME_LIMIT.into(), file.into()], true)]
+            }
+            Input::Search(model) => vec![Job {
+                program: spin::build_verifier(program, &self.write("benchmark.pml", &model.promela())?)?,
+                expected_output: Some(spin::completion_report(model.states)),
+                ..job(spin::search_arguments(model.states), true)
+            }],
+            Input::Events(process, length) => {
+                let mut arguments = Vec::from_iter(ours.then(|| "trace".into()));
+                arguments.extend(["-apv".into(), self.write(CSP_FILE, process.csp())?.into()]);
+                vec![Job { input: Some(self.write("events", &process.events(length))?), ..job(arguments, true) }]
+            }
         };
         if jobs.is_empty() { no_corpus } else { Ok(Workload::Jobs(jobs)) }
+    }
+
+    /// Names repeat, so each file gets a folder, which goes when the scratch folder does.
+    fn write(&self, name: &str, text: &str) -> io::Result<PathBuf> {
+        let file = TempDir::new_in(&self.scratch)?.keep().join(name);
+        fs::write(&file, text)?;
+        Ok(file)
     }
 
     fn in_corpus(&self, path: &str) -> Option<PathBuf> {
