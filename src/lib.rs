@@ -18,6 +18,7 @@
 //! [`model`]s to [`verify`] and so to [`solve`]; the [`driver`] gathers their [`diagnostic`]s for
 //! [`report`].
 
+pub mod conformance;
 pub mod diagnostic;
 pub mod driver;
 pub mod explore;
@@ -31,4 +32,5 @@ pub mod protocol;
 pub mod report;
 pub mod solve;
 pub mod source;
+pub mod trace;
 pub mod verify;

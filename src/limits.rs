@@ -30,8 +30,14 @@ pub const NORMAL_FORM_STATES: usize = 5_000_000;
 pub const SYMBOLIC_STATES: usize = 5_000;
 /// States that a process being traced may be in at once.
 pub const TRACE_STATES: usize = 100_000;
+/// Messages of a traced protocol that have come before their places in it.
+pub const EARLY_MESSAGES: usize = 1_000;
 /// Checks recurse over nested source, as Z3 does over formulas, so they run on a stack of this size.
 pub const STACK_BYTES: usize = 256 << 20;
+
+pub fn on_large_stack<R>(work: impl FnOnce() -> R) -> R {
+    stacker::grow(STACK_BYTES, work)
+}
 
 /// Runs one level of a recursion whose depth follows the length of a run, on more stack if need be.
 pub fn deeper<R>(level: impl FnOnce() -> R) -> R {

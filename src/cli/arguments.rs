@@ -49,8 +49,10 @@ pub enum Command {
         #[command(flatten)]
         reading: Reading,
     },
-    /// Step through a CSP process, one event at a time
+    /// Step through a protocol or a CSP process, one event at a time
     Trace(Trace),
+    /// Check that a CSP process plays a role of a protocol
+    Conform(Conform),
     /// Print a file's proof obligations for another solver
     Export {
         /// A file, or `-` for standard input
@@ -85,9 +87,9 @@ pub struct Check {
 pub struct Trace {
     /// The file; events come from standard input
     pub file: PathBuf,
-    /// Read the file as this language, whatever its extension
-    #[arg(long, value_enum)]
-    pub language: Option<Language>,
+    /// The protocol, if the file has several
+    #[arg(long, value_name = "NAME")]
+    pub protocol: Option<String>,
     /// Only print the alphabet, one event on a line
     #[arg(short = 'A')]
     pub list_alphabet: bool,
@@ -109,6 +111,30 @@ pub struct Trace {
     /// Make those choices repeatable
     #[arg(long, requires = "random")]
     pub seed: Option<u64>,
+    #[command(flatten)]
+    pub reading: Reading,
+}
+
+#[derive(Args)]
+pub struct Conform {
+    /// The Scribble file
+    #[arg(value_name = "PROTOCOL")]
+    pub file: PathBuf,
+    /// The CSP file, whose main process is checked
+    pub process: PathBuf,
+    /// The role that the process should play
+    #[arg(long, value_name = "NAME")]
+    pub role: String,
+    /// The protocol, if several have that role
+    #[arg(long, value_name = "NAME")]
+    pub protocol: Option<String>,
+    /// How to print the findings
+    #[arg(long, value_enum, default_value_t)]
+    pub format: Format,
+    #[command(flatten)]
+    pub reading: Reading,
+    #[command(flatten)]
+    pub proving: Proving,
 }
 
 #[derive(Args)]

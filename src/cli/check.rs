@@ -1,8 +1,8 @@
-//! The default command: check files and print what was found.
+//! The commands that check files and print what was found.
 
-use super::arguments::{Check, Format};
+use super::arguments::{Check, Conform, Format};
 use super::inputs::{Input, gather};
-use super::{Output, Status};
+use super::{Output, Status, make_from};
 use itertools::Itertools;
 use scribble_check::diagnostic::counted;
 use scribble_check::driver::fix::{Applied, replace};
@@ -35,11 +35,7 @@ pub fn run(check: &Check, language: Option<Language>, options: Options, output: 
     }
     let inputs = Arc::new(gather(&check.paths, language));
     let (count, fix, timeout, shared) = (inputs.len(), check.fix, options.timeout, inputs.clone());
-    let mut printer =
-        Printer { format: check.format, is_alone: count == 1, output, verdicts: Vec::new(), status: Status::Clean };
-    if check.format == Format::Json {
-        printer.output.print(json::OPENING);
-    }
+    let mut printer = Printer::open(check.format, count == 1, output);
     let work = move |job: usize, hand_in: &dyn Fn(Checked)| check_one(&shared[job], &options, fix, count > 1, hand_in);
     let outcome = pool::run(count, timeout, work, |job, checked| {
         let (report, repairs) = checked.unwrap_or_else(|lost| (Report::lost(inputs[job].path.clone(), lost), None));
@@ -53,6 +49,24 @@ pub fn run(check: &Check, language: Option<Language>, options: Options, output: 
     outcome.map_or_else(|error| output.usage_error(&format!("cannot start a thread: {error}")), |()| status)
 }
 
+pub fn conform(conform: Conform, output: &mut Output) -> Status {
+    let Conform { file, process, role, protocol, format, reading, proving } = conform;
+    let process = Input::named(&process, Some(Language::Csp));
+    let check = move |session: &mut Session, source| match process.read() {
+        Ok((process, _)) => session.conform(source, protocol.as_deref(), &role, process).map(Ok),
+        Err(unreadable) => Ok(Err(*unreadable)),
+    };
+    match make_from(Input::named(&file, reading.language), reading.options(&proving, false), check) {
+        Ok(Ok(report) | Err(report)) => {
+            let mut printer = Printer::open(format, true, output);
+            printer.file(&report);
+            printer.close();
+            printer.status
+        }
+        Err(message) => output.usage_error(&message),
+    }
+}
+
 struct Printer<'a> {
     format: Format,
     is_alone: bool,
@@ -61,7 +75,14 @@ struct Printer<'a> {
     status: Status,
 }
 
-impl Printer<'_> {
+impl<'a> Printer<'a> {
+    fn open(format: Format, is_alone: bool, output: &'a mut Output) -> Printer<'a> {
+        if format == Format::Json {
+            output.print(json::OPENING);
+        }
+        Printer { format, is_alone, output, verdicts: Vec::new(), status: Status::Clean }
+    }
+
     /// Writes the repaired text, here and not in the job, so that an overdue job never writes.
     fn repaired(&mut self, report: &Report, original: &str, applied: &[Applied]) {
         let source = report.main();

@@ -97,6 +97,7 @@ pub fn run() -> Status {
             check::run(&arguments.check, arguments.reading.language, options, &mut output)
         }
         Some(Command::Trace(trace)) => trace::run(&trace, &mut output),
+        Some(Command::Conform(conform)) => check::conform(conform, &mut output),
         Some(Command::Project { file, protocol, role, to, reading }) => print_from(
             &file,
             &reading,
@@ -126,33 +127,43 @@ pub fn run() -> Status {
     }
 }
 
-/// Text made from a file, or the report on why there is none; or else a usage error.
-type Made = Result<Result<String, Report>, String>;
+/// What was made from a file, or the report on why nothing was; or else a usage error.
+type Made<Product> = Result<Result<Product, Report>, String>;
 
-fn print_from(
-    file: &Path,
-    reading: &Reading,
+/// Works on one Scribble file, within its time.
+fn make_from<Product: Send + 'static>(
+    input: Input,
     options: Options,
-    output: &mut Output,
-    make: impl Fn(&mut Session, Source) -> Made + Send + Sync + 'static,
-) -> Status {
-    let input = Input::named(file, reading.language);
+    make: impl Fn(&mut Session, Source) -> Made<Product> + Send + Sync + 'static,
+) -> Made<Product> {
     let (path, timeout, mut made) = (input.path.clone(), options.timeout, Err(String::new()));
-    let work = move |_, _: &dyn Fn(Made)| match input.read() {
-        Ok((_, Language::Csp)) => Err("this command takes a Scribble file".into()),
+    let work = move |_, _: &dyn Fn(Made<Product>)| match input.read() {
+        Ok((_, Language::Csp)) => {
+            Err(format!("this command takes a Scribble file, and {} is not one", input.path.display()))
+        }
         Ok((source, language)) => make(&mut Session::new(language, &options, false), source),
         Err(unreadable) => Ok(Err(*unreadable)),
     };
     let started = pool::run(1, timeout, work, |_, outcome| {
         made = outcome.unwrap_or_else(|lost| Ok(Err(Report::lost(path.clone(), lost))))
     });
-    match started.map_err(|error| format!("cannot start a thread: {error}")).and(made) {
+    started.map_err(|error| format!("cannot start a thread: {error}")).and(made)
+}
+
+fn print_from(
+    file: &Path,
+    reading: &Reading,
+    options: Options,
+    output: &mut Output,
+    make: impl Fn(&mut Session, Source) -> Made<String> + Send + Sync + 'static,
+) -> Status {
+    match make_from(Input::named(file, reading.language), options, make) {
         Ok(Ok(text)) => {
             output.print(&text);
             Status::Clean
         }
         Ok(Err(report)) if report.diagnostics.is_empty() => {
-            output.usage_error(&format!("{} has no protocol", path.display()))
+            output.usage_error(&format!("{} has no protocol", report.main().path.display()))
         }
         Ok(Err(report)) => output.refuse(&report),
         Err(message) => output.usage_error(&message),

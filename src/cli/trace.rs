@@ -1,15 +1,13 @@
-//! `trace`: steps through a process, with events from standard input or drawn at random.
+//! `trace`: steps through a model, with events from standard input or drawn at random.
 
-use super::arguments::Trace;
+use super::arguments::{Proving, Trace};
 use super::inputs::Input;
 use super::{Output, Status};
-use scribble_check::diagnostic::Diagnostic;
-use scribble_check::driver::Report;
-use scribble_check::lang::{Language, csp};
-use scribble_check::limits::STACK_BYTES;
-use scribble_check::process::stepper::{Refusal, Stepper};
+use scribble_check::driver::{Report, Session};
+use scribble_check::limits::on_large_stack;
 use scribble_check::report::printable;
 use scribble_check::source::Sources;
+use scribble_check::trace::{Refusal, Traced};
 use std::io::{self, BufRead, BufWriter, ErrorKind, IsTerminal, Write};
 use std::ops::ControlFlow;
 
@@ -17,18 +15,20 @@ use std::ops::ControlFlow;
 const LONGEST_EVENT: usize = 1 << 20;
 
 pub fn run(trace: &Trace, output: &mut Output) -> Status {
-    let source = match Input::named(&trace.file, trace.language).read() {
-        Ok((source, Language::Csp)) => source,
-        Ok(_) => return output.usage_error("`trace` takes a CSP file"),
+    let (source, language) = match Input::named(&trace.file, trace.reading.language).read() {
+        Ok(read) => read,
         Err(unreadable) => return output.refuse(&unreadable),
     };
-    let traced = std::thread::scope(|scope| {
-        let worker = std::thread::Builder::new()
-            .stack_size(STACK_BYTES)
-            .spawn_scoped(scope, || follow(trace, Sources::new(source), output));
-        worker.map(|worker| worker.join().unwrap_or(Status::Undecided))
+    let options = trace.reading.options(&Proving::default(), false);
+    let traced = on_large_stack(|| {
+        let follow = |stepper: &mut dyn Traced, sources: &Sources| follow(trace, stepper, sources, output);
+        Session::new(language, &options, false).trace(source, trace.protocol.as_deref(), follow)
     });
-    traced.unwrap_or_else(|error| output.usage_error(&format!("cannot start a thread: {error}")))
+    match traced {
+        Ok(Ok(status)) => status,
+        Ok(Err(report)) => output.refuse(&report),
+        Err(message) => output.usage_error(&message),
+    }
 }
 
 /// Why a trace ended before its input did.
@@ -38,24 +38,10 @@ enum Ending {
     Failed(io::Error),
 }
 
-fn follow(trace: &Trace, sources: Sources, output: &mut Output) -> Status {
-    let at_fault = |output: &mut Output, diagnostics: Vec<Diagnostic>| {
-        output.refuse(&Report::of_findings(sources.clone(), diagnostics))
-    };
-    let program = match csp::read(&sources) {
-        Ok(program) => program,
-        Err(faults) => return at_fault(output, faults),
-    };
-    let Some(main) = program.main else {
-        return output.usage_error(&format!("{} has no process", trace.file.display()));
-    };
-    let stepper = match Stepper::new(&program, main) {
-        Ok(stepper) => stepper,
-        Err(fault) => return at_fault(output, vec![*fault]),
-    };
+fn follow(trace: &Trace, stepper: &mut dyn Traced, sources: &Sources, output: &mut Output) -> Status {
     let mut tracer = Tracer {
         trace,
-        sources: &sources,
+        sources,
         stepper,
         printed: BufWriter::new(io::stdout().lock()),
         is_typed: io::stdin().is_terminal(),
@@ -67,9 +53,9 @@ fn follow(trace: &Trace, sources: Sources, output: &mut Output) -> Status {
         Ending::Finished => Status::Clean,
         Ending::Failed(error) if error.kind() == ErrorKind::BrokenPipe => Status::Undecided,
         Ending::Failed(error) => output.usage_error(&error.to_string()),
-        Ending::Refused(_, Refusal::Fault(fault)) => at_fault(output, vec![*fault]),
-        Ending::Refused(event, refusal) => {
-            let reason = if matches!(refusal, Refusal::NotInAlphabet) { "it is not in the alphabet\n" } else { "" };
+        Ending::Refused(_, Refusal::Fault(fault)) => output.refuse(&Report::of_findings(sources.clone(), vec![*fault])),
+        Ending::Refused(event, Refusal::Rejected(reason)) => {
+            let reason = reason.map(|reason| reason + "\n").unwrap_or_default();
             output.complain(&printable(&format!("cannot accept {event}\n{reason}")));
             Status::Fault
         }
@@ -79,9 +65,13 @@ fn follow(trace: &Trace, sources: Sources, output: &mut Output) -> Status {
 struct Tracer<'a> {
     trace: &'a Trace,
     sources: &'a Sources,
-    stepper: Stepper<'a>,
+    stepper: &'a mut dyn Traced,
     printed: BufWriter<io::StdoutLock<'static>>,
     is_typed: bool,
+}
+
+fn ends_in_escape(text: &[u8]) -> bool {
+    text.iter().rev().take_while(|&&byte| byte == b'\\').count() % 2 == 1
 }
 
 fn or_fail<T>(result: io::Result<T>) -> ControlFlow<Ending, T> {
@@ -95,13 +85,15 @@ impl Tracer<'_> {
 
     fn describe(&mut self, is_first: bool) -> ControlFlow<Ending> {
         if !self.trace.hide_process {
-            self.line(if is_first { "Tracing: " } else { "Process: " }, &self.stepper.process(self.sources))?;
+            let standing = self.stepper.standing(self.sources);
+            self.line(if is_first { "Tracing: " } else { "Process: " }, &standing)?;
         }
         if is_first && !self.trace.hide_alphabet {
-            self.line("Alphabet: ", &self.stepper.alphabet())?;
+            self.line("Alphabet: ", &format!("{{{}}}", self.stepper.alphabet().join(", ")))?;
         }
         if !self.trace.hide_acceptable {
-            self.line("Acceptable: ", &self.stepper.acceptable())?;
+            let events = self.stepper.acceptable().join(", ");
+            self.line("Acceptable: ", &format!("{{{events}}}"))?;
         }
         // Piped events after the end must still be refused; a person is not kept waiting.
         if self.is_typed && self.stepper.has_finished() {
@@ -113,9 +105,14 @@ impl Tracer<'_> {
 
     #[inline]
     fn take(&mut self, event: &[u8]) -> ControlFlow<Ending> {
-        if let Err(refusal) = self.stepper.step(event) {
-            return ControlFlow::Break(Ending::Refused(String::from_utf8_lossy(event).into(), refusal));
+        match self.stepper.step(event) {
+            Ok(whole) => self.accepted(&whole),
+            Err(refusal) => ControlFlow::Break(Ending::Refused(String::from_utf8_lossy(event).into(), refusal)),
         }
+    }
+
+    #[inline]
+    fn accepted(&mut self, event: &[u8]) -> ControlFlow<Ending> {
         if self.trace.echo {
             self.line("", &String::from_utf8_lossy(event))?;
         }
@@ -124,23 +121,26 @@ impl Tracer<'_> {
 
     fn run(&mut self) -> ControlFlow<Ending> {
         if self.trace.list_alphabet {
-            return self.stepper.events().iter().try_for_each(|event| self.line("", event));
+            return self.stepper.alphabet().iter().try_for_each(|event| self.line("", event));
         }
         self.describe(true)?;
         let Some(count) = self.trace.random else { return self.read_events() };
         let mut random = self.trace.seed.map_or_else(fastrand::Rng::new, fastrand::Rng::with_seed);
         for _ in 0..count {
-            let Some(event) = self.stepper.draw(&mut random) else { break };
-            self.take(event.as_bytes())?;
+            match self.stepper.step_at_random(&mut random) {
+                Ok(Some(event)) => self.accepted(event.as_bytes())?,
+                Ok(None) => break,
+                Err(refusal) => return ControlFlow::Break(Ending::Refused(String::new(), refusal)),
+            }
         }
         ControlFlow::Continue(())
     }
 
-    /// Events are parted by white space, except within a string.
+    /// Events are parted by white space, except within a string or brackets.
     fn read_events(&mut self) -> ControlFlow<Ending> {
         let (mut input, mut event, mut is_quoted) =
             (io::BufReader::with_capacity(1 << 16, io::stdin().lock()), Vec::new(), false);
-        let mut is_first = true;
+        let (mut is_first, mut is_bracketed) = (true, false);
         loop {
             or_fail(self.printed.flush())?;
             let bytes = or_fail(input.fill_buf())?;
@@ -150,8 +150,13 @@ impl Tracer<'_> {
             }
             let mark = if std::mem::take(&mut is_first) { "\u{feff}".as_bytes() } else { &[] };
             for &byte in bytes.strip_prefix(mark).unwrap_or(bytes) {
-                is_quoted = (is_quoted != (byte == b'"')) && byte != b'\n';
-                if is_quoted || !byte.is_ascii_whitespace() {
+                match byte {
+                    b'"' if !(is_bracketed && ends_in_escape(&event)) => is_quoted = !is_quoted,
+                    b'(' | b')' if !is_quoted => is_bracketed = byte == b'(',
+                    b'\n' => (is_quoted, is_bracketed) = (false, false),
+                    _ => {}
+                }
+                if is_quoted || is_bracketed || !byte.is_ascii_whitespace() {
                     event.push(byte);
                 } else if !event.is_empty() {
                     self.take(&event)?;

@@ -54,6 +54,7 @@ codes! {
     OutOfRange = "out-of-range",
     Divergence = "divergence",
     PropertyFails = "property-fails",
+    Nonconforming = "nonconforming",
     UnsupportedType = "unsupported-type",
     Undecided = "undecided",
     Limit = "limit",

@@ -4,16 +4,16 @@ pub mod fix;
 pub mod pool;
 mod processes;
 mod repairs;
+mod scribble;
+mod trace;
 
-use crate::diagnostic::{Code, Diagnostic, listing};
-use crate::lang::{Language, scribble};
-use crate::limits::STACK_BYTES;
+use crate::diagnostic::{Code, Diagnostic};
+use crate::lang::{self, Language};
+use crate::limits::on_large_stack;
 use crate::protocol::RoleId;
 use crate::protocol::check::{Note, Obligation, Purpose, Settings};
-use crate::protocol::project::Projection;
 use crate::solve::Solver;
 use crate::source::{FileId, Source, Sources, Span};
-use itertools::Itertools;
 use rustc_hash::FxHashSet;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
@@ -90,6 +90,8 @@ pub struct Report {
     pub notes: Vec<Note>,
     pub properties: Vec<Property>,
     pub tally: Tally,
+    /// What a proof shows, where the tally does not say.
+    pub achievement: Option<String>,
 }
 
 impl Report {
@@ -98,7 +100,14 @@ impl Report {
     }
 
     pub fn of_findings(sources: Sources, diagnostics: Vec<Diagnostic>) -> Report {
-        Report { sources, diagnostics, notes: Vec::new(), properties: Vec::new(), tally: Tally::default() }
+        Report {
+            sources,
+            diagnostics,
+            notes: Vec::new(),
+            properties: Vec::new(),
+            tally: Tally::default(),
+            achievement: None,
+        }
     }
 
     /// A report on a file whose text is not at hand.
@@ -139,8 +148,16 @@ impl Report {
     }
 }
 
+/// What a check finds beside its report.
+#[derive(Default)]
+struct Evidence {
+    /// Absent unless every protocol could be built.
+    obligations: Option<Vec<Obligation>>,
+    passers: Vec<(Span, RoleId)>,
+}
+
 /// One file's check: its options, and a solver that remembers what it has answered.
-/// It needs a thread with [`STACK_BYTES`] of stack, which [`analyse`] and [`pool`] provide.
+/// It needs a large stack, which [`analyse`] and [`pool`] provide.
 pub struct Session<'a> {
     language: Language,
     options: &'a Options,
@@ -149,11 +166,7 @@ pub struct Session<'a> {
 
 /// Checks a file, and offers the repairs that mend it.
 pub fn analyse(source: Source, language: Language, options: &Options) -> Report {
-    std::thread::scope(|scope| {
-        let worker = std::thread::Builder::new().stack_size(STACK_BYTES);
-        let check = worker.spawn_scoped(scope, || Session::new(language, options, false).analyse(source, &|_| {}));
-        check.expect("a thread can be started").join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-    })
+    on_large_stack(|| Session::new(language, options, false).analyse(source, &|_| {}))
 }
 
 impl<'a> Session<'a> {
@@ -182,12 +195,13 @@ impl<'a> Session<'a> {
 
     /// Checks a file, and gives each query that its assertions raised, if all its protocols could be built.
     pub fn obligations(&mut self, source: Source) -> (Report, Option<Vec<Obligation>>) {
-        self.check(source, Settings { wants_obligations: true, ..self.options.settings })
+        let (report, evidence) = self.check(source, Settings { wants_obligations: true, ..self.options.settings });
+        (report, evidence.obligations)
     }
 
-    fn check(&mut self, source: Source, settings: Settings) -> (Report, Option<Vec<Obligation>>) {
-        let (mut report, mut obligations) = (Report::new(source), Vec::new());
-        let is_whole = scribble::read(
+    fn check(&mut self, source: Source, settings: Settings) -> (Report, Evidence) {
+        let (mut report, mut obligations, mut passers) = (Report::new(source), Vec::new(), Vec::new());
+        let is_whole = lang::scribble::read(
             &mut report.sources,
             self.language,
             &self.options.include,
@@ -210,6 +224,7 @@ impl<'a> Session<'a> {
                     diagnostics.extend(findings.diagnostics);
                     report.notes.extend(findings.notes);
                     obligations.extend(findings.obligations);
+                    passers.extend(findings.passers);
                 }
                 report.tally.assertions = assertions.len();
                 file.check_unbuilt(diagnostics);
@@ -217,60 +232,6 @@ impl<'a> Session<'a> {
             },
         );
         report.tidy();
-        (report, (is_whole == Some(true)).then_some(obligations))
-    }
-
-    /// The machines of the named protocol and role, or of all. Behaviour is not checked. `Err`
-    /// is a wrong name, with the right ones.
-    pub fn project(
-        &mut self,
-        source: Source,
-        protocol: Option<&str>,
-        role: Option<&str>,
-    ) -> Result<(Report, Vec<Projection>), String> {
-        let (mut report, mut projections) = (Report::new(source), Vec::new());
-        let unknown = |what: &str, name: &str, known: Vec<String>| match known.is_empty() {
-            true => format!("no {what} is named `{name}`"),
-            false => format!("no {what} is named `{name}`; choose {}", listing(known.iter().unique(), "or")),
-        };
-        let outcome = scribble::read(
-            &mut report.sources,
-            self.language,
-            &self.options.include,
-            &mut report.diagnostics,
-            |file, diagnostics| {
-                let (all, mut known_roles) = (file.protocols(), Vec::new());
-                let chosen: Vec<usize> = all
-                    .iter()
-                    .filter(|(_, name, is_aux)| protocol.map_or(!is_aux, |wanted| wanted == name))
-                    .map(|&(number, ..)| number)
-                    .collect();
-                if let (Some(name), true) = (protocol, chosen.is_empty()) {
-                    return Err(unknown("protocol", name, all.into_iter().map(|(_, name, _)| name).collect()));
-                }
-                report.tally.protocols = chosen.len();
-                for number in chosen {
-                    let Some(prepared) = file.build(number, Purpose::Projection, diagnostics) else { continue };
-                    let names = &prepared.protocol().roles;
-                    known_roles.extend(names.iter().cloned());
-                    let roles: Vec<RoleId> =
-                        names.indices().filter(|&own| role.is_none_or(|wanted| wanted == names[own])).collect();
-                    match prepared.project(&roles, &mut self.solver) {
-                        Ok(made) => projections.extend(made),
-                        Err(exceeded) => diagnostics.push(exceeded.at(prepared.protocol().span)),
-                    }
-                }
-                match role {
-                    Some(name) if !known_roles.is_empty() && !known_roles.iter().any(|known| known == name) => {
-                        Err(unknown("role", name, known_roles))
-                    }
-                    _ => Ok(()),
-                }
-            },
-        );
-        outcome.transpose()?;
-        report.tidy();
-        report.diagnostics.retain(|found| found.is_error() || found.code == Code::Limit);
-        Ok((report, projections))
+        (report, Evidence { obligations: (is_whole == Some(true)).then_some(obligations), passers })
     }
 }

@@ -2,13 +2,13 @@
 
 use super::{Property, Report, Session, Verdict};
 use crate::lang::csp;
-use crate::source::Source;
+use crate::source::{FileId, Source};
 use itertools::Itertools;
 
 impl Session<'_> {
     pub(super) fn check_processes(&mut self, source: Source) -> Report {
         let mut report = Report::new(source);
-        match csp::read(&report.sources) {
+        match csp::read(&report.sources, FileId::MAIN) {
             Err(faults) => report.diagnostics = faults,
             Ok(program) => {
                 for outcome in program.check(&mut self.solver, &self.options.progress) {

@@ -1,10 +1,13 @@
 //! One typed language of terms over Booleans, integers and reals, shared by every front end.
 
+pub mod compiled;
 pub mod linear;
 pub mod print;
 mod term;
+mod text;
 mod value;
 pub mod witness;
 
 pub use term::{Kind, Operator, Term, Variable};
+pub use text::{text_of, text_parts};
 pub use value::{Sort, Valuation, Value};

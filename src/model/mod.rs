@@ -1,4 +1,5 @@
 //! What front ends hand to the checks and the exporters, free of any language.
 
+pub mod abstraction;
 pub mod machine;
 pub mod system;

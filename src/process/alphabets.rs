@@ -48,6 +48,7 @@ impl Program {
         vocabulary: Vocabulary,
     ) -> Result<Program, Vec<Diagnostic>> {
         let mut program = Program { nodes, main, assertions, vocabulary };
+        program.delay_conditional_recursion();
         let mut faults = program.unguarded();
         match program.settle() {
             Ok(()) => faults.extend(program.nodes.iter().filter_map(|node| program.misfit(node))),
@@ -56,6 +57,13 @@ impl Program {
         if faults.is_empty() { Ok(program) } else { Err(faults) }
     }
 
+    fn delay_conditional_recursion(&mut self) {
+        for member in cycles(self.nodes.len(), |node| self.nodes[node].form.parts().0.into_iter()).concat() {
+            self.nodes[member].is_delayed = matches!(self.nodes[member].form, Form::Call { .. });
+        }
+    }
+
+    /// Recursion that passes neither an event nor an `if`.
     fn unguarded(&self) -> Vec<Diagnostic> {
         let report = |members: Vec<NodeId>| {
             let call = members
@@ -71,10 +79,11 @@ impl Program {
                     .help("put an event before it, as in `(a -> P)`"),
             )
         };
-        cycles(self.nodes.len(), |node| self.nodes[node].form.parts().0.into_iter())
-            .into_iter()
-            .filter_map(report)
-            .collect()
+        let at_once = |node: NodeId| match &self.nodes[node].form {
+            Form::If(..) => Vec::new().into_iter(),
+            form => form.parts().0.into_iter(),
+        };
+        cycles(self.nodes.len(), at_once).into_iter().filter_map(report).collect()
     }
 
     pub(super) fn given<'a>(&'a self, given: &'a Given) -> &'a Alphabet {
@@ -272,6 +281,14 @@ impl Program {
             }
             _ => None,
         }
+    }
+
+    /// A place that shows why a channel is in a process's alphabet, even under a label.
+    pub fn use_of(&self, process: NodeId, channel: &str) -> Span {
+        let tails = channel.match_indices('.').map(|(dot, _)| &channel[dot + 1..]);
+        let mut names =
+            [channel].into_iter().chain(tails).map(|name| Alphabet([(name.into(), Values::default())].into()));
+        names.find_map(|name| self.first_use(&name, self.span(process))).unwrap_or(self.span(process))
     }
 
     fn first_use(&self, events: &Alphabet, within: Span) -> Option<Span> {

@@ -5,6 +5,8 @@ use super::alphabets::{PIPE_IN, PIPE_OUT};
 use super::events::constant;
 use super::{Event, Form, Junction, NodeId, Program, Renaming, Values};
 use crate::logic::{Term, Variable};
+use crate::model::abstraction::Open;
+use crate::solve::Solver;
 use itertools::Itertools;
 use num_bigint::BigInt;
 use std::rc::Rc;
@@ -22,6 +24,17 @@ pub enum Label {
     Hidden,
     Finish,
     Event(Communication),
+}
+
+impl Open for Label {
+    fn map(&self, change: &mut dyn FnMut(&Term) -> Term) -> Label {
+        match self {
+            Label::Event(event) => {
+                Label::Event(Communication { value: event.value.as_ref().map(change), ..event.clone() })
+            }
+            other => other.clone(),
+        }
+    }
 }
 
 #[derive(Clone)]
@@ -59,8 +72,41 @@ impl<Target: Outcome> Offer<Target> {
         if let Label::Event(communication) = &self.label { Some(communication) } else { None }
     }
 
+    pub fn value(&self) -> Option<&Term> {
+        self.communication()?.value.as_ref()
+    }
+
+    pub fn is_hidden(&self) -> bool {
+        matches!(self.label, Label::Hidden)
+    }
+
+    /// That one of the offers can be taken, for some values of its inputs.
+    pub fn any_is_open(offers: &[Self], solver: &mut Solver) -> Term {
+        Term::any(offers.iter().map(|offer| solver.eliminate(&offer.inputs, &offer.guard)))
+    }
+
+    pub fn can_finish(offers: &[Self]) -> Term {
+        Term::any(offers.iter().filter(|offer| matches!(offer.label, Label::Finish)).map(|offer| offer.guard.clone()))
+    }
+
+    /// That no hidden step can be taken.
+    pub fn is_stable(offers: &[Self], solver: &mut Solver) -> Term {
+        Self::any_is_open(&offers.iter().filter(|offer| offer.is_hidden()).cloned().collect_vec(), solver).not()
+    }
+
+    /// The offer as far as it has just this label.
+    pub fn matching(&self, label: &Label) -> Option<Self> {
+        match (&self.label, label) {
+            (Label::Event(own), Label::Event(other)) if own.channel == other.channel => {
+                self.carrying(other.value.as_ref())
+            }
+            (Label::Hidden, Label::Hidden) | (Label::Finish, Label::Finish) => Some(self.clone()),
+            _ => None,
+        }
+    }
+
     fn open_input(&self) -> Option<Variable> {
-        self.communication()?.value.as_ref()?.variable().filter(|variable| self.inputs.contains(variable))
+        self.value()?.variable().filter(|variable| self.inputs.contains(variable))
     }
 
     /// The offer for just this value, if it can carry it.
@@ -130,9 +176,8 @@ impl Program {
         {
             let (key, is_shared) = self.meeting(junction, side, operands[1 - side], &offer.label);
             if let Some(alone) = offer.when(&is_shared.not()).filter(|_| !is_shared.is_true()) {
-                let is_hidden = junction == Junction::Subordinate && side == 0;
                 let target = if side == 0 { join(Some(&alone.target), None) } else { join(None, Some(&alone.target)) };
-                offers.push(if is_hidden { alone.to(target).labelled(Label::Hidden) } else { alone.to(target) });
+                offers.push(alone.to(target));
             }
             shared[side].extend(offer.when(&is_shared).map(|offer| (key, offer)));
         }
@@ -160,6 +205,8 @@ impl Program {
             Junction::Pipe if &*event.channel == own_end => return (Meeting::Pipe, Term::truth(true)),
             Junction::Pipe if &*event.channel == other_end => Term::truth(false),
             Junction::Interleave => Term::truth(false),
+            // All that a subordinate does is in its master's alphabet, named there or not.
+            Junction::Subordinate if side == 0 => Term::truth(true),
             _ => self.nodes[other].alphabet.admits(&event.channel, event.value.as_ref(), &event.range),
         };
         (Meeting::Channel(event.channel.clone()), is_shared)

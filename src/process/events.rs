@@ -1,17 +1,31 @@
 //! Events, the values that they carry, and sets of them.
 //!
 //! Every value is an integer: a number is itself, a symbol a small negative one, and a string a
-//! large negative one made of its bytes.
+//! large negative one made of its length and its identity.
 
-use crate::logic::{Term, Value};
+use crate::logic::{Operator, Term, Value, Variable, text_of, text_parts};
 use indexmap::IndexSet;
-use num_bigint::{BigInt, Sign};
+use num_bigint::BigInt;
+use num_integer::Integer;
 use num_traits::{Signed, ToPrimitive};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 const STRINGS_BELOW: i64 = -(1 << 32);
+/// No string is this long.
+const LENGTHS: i64 = 1 << 48;
+
+/// The value of the string with these parts, and that no other parts have that value.
+pub fn string_of(length: &Term, identity: &Term) -> (Term, Term) {
+    let (zero, lengths) = (Term::integer(0), Term::integer(LENGTHS));
+    let code = identity.binary(Operator::Multiply, &lengths).plus(length);
+    (Term::integer(STRINGS_BELOW - 1).minus(&code), length.below(&lengths).and(&zero.at_most(identity)))
+}
+
+pub fn is_string(value: &Term) -> Term {
+    value.below(&Term::integer(STRINGS_BELOW))
+}
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Event {
@@ -62,7 +76,7 @@ impl Values {
             return Term::truth(self.has(value));
         }
         let integers = self.has_integers.then(|| Term::integer(0).at_most(value));
-        let strings = self.has_strings.then(|| value.below(&Term::integer(STRINGS_BELOW)));
+        let strings = self.has_strings.then(|| is_string(value));
         let is = |other: &BigInt| value.equals(&Term::integer(other.clone()));
         let is_within = Term::any(self.listed.iter().map(is).chain(integers).chain(strings));
         is_within.and(&Term::any(self.excluded.iter().map(is)).not())
@@ -155,17 +169,26 @@ impl Alphabet {
 }
 
 /// The symbols and channels of one file, which say how the text of an event divides.
-#[derive(Default)]
 pub struct Vocabulary {
     symbols: IndexSet<String>,
     /// The last part of each channel's name, with each symbol that it carries.
     carried: FxHashSet<(String, BigInt)>,
+    pub variables: FxHashMap<Variable, String>,
+}
+
+impl Default for Vocabulary {
+    /// A protocol's Booleans are these two symbols, whether or not a process names them.
+    fn default() -> Vocabulary {
+        let symbols = ["false", "true"].into_iter().map(String::from).collect();
+        Vocabulary { symbols, carried: FxHashSet::default(), variables: FxHashMap::default() }
+    }
 }
 
 impl Vocabulary {
-    fn value(&self, text: &str) -> Option<BigInt> {
-        if text.len() > 1 && text.starts_with('"') && text.ends_with('"') {
-            return Some(STRINGS_BELOW - BigInt::from_bytes_be(Sign::Plus, text.as_bytes()));
+    pub fn value(&self, text: &str) -> Option<BigInt> {
+        if let Some(content) = text.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {
+            let parts = text_parts(content);
+            return constant(&string_of(&parts[0], &parts[1]).0).cloned();
         }
         let is_number = text.bytes().all(|byte| byte.is_ascii_digit());
         if is_number { text.parse().ok() } else { Some(BigInt::from(-1 - self.symbols.get_index_of(text)? as i64)) }
@@ -206,10 +229,9 @@ impl Vocabulary {
         }
         let symbol = (-1i32 - value).to_usize().and_then(|index| self.symbols.get_index(index));
         symbol.cloned().unwrap_or_else(|| {
-            let code = STRINGS_BELOW - value;
-            let literal =
-                String::from_utf8(code.to_bytes_be().1).ok().filter(|text| self.value(text).as_ref() == Some(value));
-            literal.unwrap_or_else(|| format!("\"s{code}\""))
+            let code = STRINGS_BELOW - 1 - value;
+            let (identity, length) = code.div_rem(&LENGTHS.into());
+            format!("\"{}\"", text_of(&length, &identity).unwrap_or_else(|| format!("s{code}")))
         })
     }
 

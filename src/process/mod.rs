@@ -5,11 +5,12 @@
 
 mod alphabets;
 pub mod check;
-mod composition;
-mod events;
+pub mod composition;
+pub mod events;
 mod semantics;
+mod shortcut;
 mod show;
-mod state;
+pub mod state;
 pub mod stepper;
 
 pub use events::{Alphabet, Event, Values, Vocabulary};
@@ -24,7 +25,17 @@ pub struct Program {
     nodes: Vec<Node>,
     pub main: Option<NodeId>,
     pub assertions: Vec<Assertion>,
-    vocabulary: Vocabulary,
+    pub vocabulary: Vocabulary,
+}
+
+impl Program {
+    pub fn span(&self, node: NodeId) -> Span {
+        self.nodes[node].span
+    }
+
+    pub fn alphabet(&self, node: NodeId) -> &Alphabet {
+        &self.nodes[node].alphabet
+    }
 }
 
 pub struct Node {
@@ -33,11 +44,13 @@ pub struct Node {
     /// The variables that it may yet read, in order.
     free: Vec<Variable>,
     alphabet: Rc<Alphabet>,
+    /// For a call that can come round again with no event, if an `if` so decides. Making it is a hidden step.
+    is_delayed: bool,
 }
 
 impl Node {
     pub fn new(span: Span, form: Form) -> Node {
-        Node { span, form, free: Vec::new(), alphabet: Rc::default() }
+        Node { span, form, free: Vec::new(), alphabet: Rc::default(), is_delayed: false }
     }
 }
 

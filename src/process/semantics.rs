@@ -5,6 +5,7 @@ use super::state::{Closure, State};
 use super::{Constant, Datum, Exchange, Fault, FaultKind, Form, Junction, NodeId, Prefix, Program, Values};
 use crate::limits::deeper;
 use crate::logic::{Sort, Term, Variable};
+use crate::model::abstraction::Open;
 use std::rc::Rc;
 
 pub type Bindings = Vec<(Variable, Term)>;
@@ -62,6 +63,13 @@ impl Program {
     }
 
     pub(super) fn start(&self, node: NodeId, bindings: &Bindings) -> Cases {
+        match self.nodes[node].is_delayed {
+            true => vec![(Term::truth(true), State::At(self.close(node, bindings)))],
+            false => self.unfold(node, bindings),
+        }
+    }
+
+    fn unfold(&self, node: NodeId, bindings: &Bindings) -> Cases {
         let inner = |part: NodeId, bindings: &Bindings| deeper(|| self.start(part, bindings));
         let here = || vec![(Term::truth(true), State::At(self.close(node, bindings)))];
         let wrapped = |part: NodeId, wrap: &dyn Fn(State) -> State| {
@@ -135,7 +143,7 @@ impl Program {
                 }
                 // A hidden step leaves an external choice open. A side that can end may settle it unasked.
                 let kept = |offer: Offer<State>, open: State, side: &State| match offer.label {
-                    Label::Hidden => offer.to(open),
+                    Label::Hidden => offer.to(open.without_repeat()),
                     Label::Finish => Offer { label: Label::Hidden, ..offer.to(side.clone()) },
                     Label::Event(_) => offer,
                 };
@@ -170,6 +178,7 @@ impl Program {
                 .into_iter()
                 .flat_map(|&side| continued(&hidden(State::Finished), self.start(side, &bindings)))
                 .collect(),
+            Form::Call { .. } => continued(&hidden(State::Finished), self.unfold(closure.node, &bindings)),
             Form::Prefixes(prefixes) => {
                 prefixes.iter().flat_map(|prefix| self.prefix_offers(prefix, &bindings)).collect()
             }

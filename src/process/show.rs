@@ -4,7 +4,7 @@ use super::composition::Label;
 use super::events::constant;
 use super::state::{Closure, State};
 use super::{Form, Junction, Program, Renaming};
-use crate::source::Sources;
+use crate::source::{Sources, Span};
 use itertools::Itertools;
 
 pub const FINISH: &str = "✓";
@@ -23,14 +23,27 @@ impl Program {
         }
     }
 
+    /// Where a process stands: at a prefix on a wanted channel, or else at its first part.
+    pub fn standing(&self, state: &State, is_wanted: impl Fn(&str) -> bool) -> Option<Span> {
+        let prefixes = || {
+            state
+                .leaves()
+                .flat_map(|leaf| if let Form::Prefixes(all) = &self.nodes[leaf.node].form { &all[..] } else { &[] })
+        };
+        let prefix = prefixes().find(|prefix| is_wanted(&prefix.channel)).or(prefixes().next());
+        prefix.map(|prefix| prefix.span).or(state.leaves().next().map(|leaf| self.span(leaf.node)))
+    }
+
     /// A definition's body goes by its name, and anything else by its source.
     fn closure_text(&self, sources: &Sources, closure: &Closure) -> String {
         let is_head = |node: &&super::Node| matches!(node.form, Form::Head { body, .. } if body == closure.node);
         let node = self.nodes.iter().find(is_head).unwrap_or(&self.nodes[closure.node]);
         let text = sources.text(node.span).split_whitespace().join(" ");
         let text = if matches!(node.form, Form::Prefixes(_) | Form::Joined(..)) { format!("({text})") } else { text };
-        let values =
-            closure.values.iter().filter_map(constant).map(|value| self.vocabulary.spell_value(value)).join(", ");
+        let held = |(variable, value): &(_, _)| {
+            Some(format!("{} = {}", self.vocabulary.variables[variable], self.vocabulary.spell_value(constant(value)?)))
+        };
+        let values = self.bindings(closure).iter().filter_map(held).join(", ");
         if values.is_empty() { text } else { format!("{text}[{values}]") }
     }
 

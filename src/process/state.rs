@@ -2,6 +2,7 @@
 
 use super::{Fault, NodeId};
 use crate::logic::Term;
+use crate::model::abstraction::Open;
 use std::rc::Rc;
 
 /// A node with a value for each of its free variables.
@@ -44,18 +45,15 @@ impl State {
         if matches!(inner, State::Broken(_)) { inner } else { State::Under(node, Rc::new(inner)) }
     }
 
-    /// The same state with each value replaced, left to right.
-    pub fn map(&self, change: &mut dyn FnMut(&Term) -> Term) -> State {
-        let closure = |own: &Closure, change: &mut dyn FnMut(&Term) -> Term| Closure {
-            node: own.node,
-            values: own.values.iter().map(change).collect(),
-        };
-        match self {
-            State::At(own) => State::At(closure(own, change)),
-            State::Before(first, then) => State::Before(Rc::new(first.map(change)), closure(then, change)),
-            State::Pair(node, sides) => State::Pair(*node, Rc::new((sides.0.map(change), sides.1.map(change)))),
-            State::Under(node, inner) => State::Under(*node, Rc::new(inner.map(change))),
-            State::Refusing(_) | State::Finished | State::Broken(_) => self.clone(),
+    /// For an external choice: one that has come to hold itself offers no more than that does.
+    pub fn without_repeat(self) -> State {
+        match &self {
+            State::Pair(node, sides) => match &**sides {
+                (inner @ State::Pair(own, parts), other) if own == node && parts.1 == *other => inner.clone(),
+                (other, inner @ State::Pair(own, parts)) if own == node && parts.0 == *other => inner.clone(),
+                _ => self,
+            },
+            _ => self,
         }
     }
 
@@ -75,5 +73,21 @@ impl State {
 
     pub fn leaves(&self) -> impl Iterator<Item = &Closure> {
         self.parts().filter_map(|part| if let State::At(closure) = part { Some(closure) } else { None })
+    }
+}
+
+impl Open for State {
+    fn map(&self, change: &mut dyn FnMut(&Term) -> Term) -> State {
+        let closure = |own: &Closure, change: &mut dyn FnMut(&Term) -> Term| Closure {
+            node: own.node,
+            values: own.values.iter().map(change).collect(),
+        };
+        match self {
+            State::At(own) => State::At(closure(own, change)),
+            State::Before(first, then) => State::Before(Rc::new(first.map(change)), closure(then, change)),
+            State::Pair(node, sides) => State::Pair(*node, Rc::new((sides.0.map(change), sides.1.map(change)))),
+            State::Under(node, inner) => State::Under(*node, Rc::new(inner.map(change))),
+            State::Refusing(_) | State::Finished | State::Broken(_) => self.clone(),
+        }
     }
 }

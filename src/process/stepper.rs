@@ -2,7 +2,7 @@
 
 use super::composition::{Label, Offer};
 use super::events::constant;
-use super::show::braced;
+use super::shortcut::Shortcuts;
 use super::state::State;
 use super::{Alphabet, NodeId, Program, Values};
 use crate::diagnostic::{Code, Diagnostic};
@@ -10,21 +10,17 @@ use crate::explore::Search;
 use crate::limits::{Exceeded, STATE_PARTS, TRACE_STATES};
 use crate::logic::Term;
 use crate::source::Sources;
+use crate::trace::{Refusal, Traced};
 use indexmap::IndexMap;
 use itertools::Itertools;
 use rustc_hash::{FxBuildHasher, FxHashMap};
+use std::borrow::Cow;
 use std::rc::Rc;
 
 /// Steps remembered before all are forgotten, which keeps memory constant however long the trace.
 const MOST_REMEMBERED: usize = 20_000;
 /// A random input is drawn below this, or failing that is the first value that fits below its square.
 const USUAL_INPUTS: u32 = 100;
-
-pub enum Refusal {
-    NotNow,
-    NotInAlphabet,
-    Fault(Box<Diagnostic>),
-}
 
 /// What a set of states offers, and where each event seen there before has led.
 struct Known {
@@ -38,11 +34,16 @@ pub struct Stepper<'a> {
     sets: IndexMap<Rc<[State]>, Known, FxBuildHasher>,
     current: usize,
     remembered: usize,
+    shortcuts: Shortcuts,
+    /// Whether `shortcuts` holds the states, and `current` is out of date.
+    is_on_shortcut: bool,
 }
 
 impl<'a> Stepper<'a> {
     pub fn new(program: &'a Program, process: NodeId) -> Result<Stepper<'a>, Box<Diagnostic>> {
-        let mut stepper = Stepper { program, process, sets: IndexMap::default(), current: 0, remembered: 0 };
+        let (sets, shortcuts) = Default::default();
+        let mut stepper =
+            Stepper { program, process, sets, current: 0, remembered: 0, shortcuts, is_on_shortcut: false };
         stepper.current =
             stepper.enter(program.start(process, &Vec::new()).into_iter().map(|(_, state)| state).collect())?;
         Ok(stepper)
@@ -79,21 +80,18 @@ impl<'a> Stepper<'a> {
         Ok(number)
     }
 
+    fn leave_shortcut(&mut self) {
+        if std::mem::take(&mut self.is_on_shortcut) {
+            self.current = self.enter(self.shortcuts.states()).expect("a shortcut's states are few, closed and sound");
+        }
+    }
+
     fn targets(&self, channel: &str, value: Option<&Term>) -> Vec<State> {
         let own = self.sets[self.current]
             .offers
             .iter()
             .filter(|offer| offer.communication().is_some_and(|event| &*event.channel == channel));
         own.filter_map(|offer| Some(offer.carrying(value)?.target)).collect()
-    }
-
-    #[inline]
-    pub fn step(&mut self, text: &[u8]) -> Result<(), Refusal> {
-        self.current = match self.sets[self.current].next.get(text) {
-            Some(&next) => next,
-            None => self.step_anew(text)?,
-        };
-        Ok(())
     }
 
     fn step_anew(&mut self, text: &[u8]) -> Result<usize, Refusal> {
@@ -105,63 +103,23 @@ impl<'a> Stepper<'a> {
                 .alphabet
                 .admits(&event.channel, value.as_ref(), &Values::default())
                 .is_true();
-            return Err(if is_known { Refusal::NotNow } else { Refusal::NotInAlphabet });
+            return Err(Refusal::Rejected((!is_known).then(|| "it is not in the alphabet".into())));
         }
         self.remembered += 1;
         if self.remembered > MOST_REMEMBERED {
             (self.sets, self.remembered) = Default::default();
-            return self.enter(targets).map_err(Refusal::Fault);
+            let next = self.enter(targets).map_err(Refusal::Fault)?;
+            self.is_on_shortcut =
+                self.sets.get_index(next).is_some_and(|(states, _)| self.shortcuts.start(states).is_some());
+            return Ok(next);
         }
         let next = self.enter(targets).map_err(Refusal::Fault)?;
         self.sets[self.current].next.insert(text.into(), next);
         Ok(next)
     }
 
-    pub fn has_finished(&self) -> bool {
-        let offers = &self.sets[self.current].offers;
-        !offers.is_empty() && offers.iter().all(|offer| matches!(offer.label, Label::Finish))
-    }
-
-    pub fn events(&self) -> Vec<String> {
-        self.program.vocabulary.members(&self.program.nodes[self.process].alphabet)
-    }
-
-    pub fn alphabet(&self) -> String {
-        braced(self.events())
-    }
-
-    pub fn acceptable(&self) -> String {
-        let mut events = Alphabet::default();
-        for event in self.sets[self.current].offers.iter().filter_map(Offer::communication) {
-            let is_open = event.value.as_ref().is_some_and(|value| value.value().is_none());
-            events.add(
-                &event.channel,
-                &if is_open {
-                    Values::clone(&event.range)
-                } else {
-                    Values::only(event.value.as_ref().and_then(constant).cloned())
-                },
-            );
-        }
-        braced(self.program.vocabulary.members(&events))
-    }
-
-    /// The process as it now stands; an internal choice if it may be in several states.
-    pub fn process(&self, sources: &Sources) -> String {
-        let (states, _) = self.sets.get_index(self.current).expect("the current set is known");
-        let stable = states
-            .iter()
-            .filter(|state| !self.program.offers(state).iter().any(|offer| matches!(offer.label, Label::Hidden)));
-        let stable: Vec<&State> = stable.collect();
-        (if stable.is_empty() { vec![&states[0]] } else { stable })
-            .into_iter()
-            .map(|state| self.program.state_text(sources, state))
-            .unique()
-            .join(" |~| ")
-    }
-
     /// Some acceptable event, if one is found.
-    pub fn draw(&self, random: &mut fastrand::Rng) -> Option<String> {
+    fn draw(&self, random: &mut fastrand::Rng) -> Option<String> {
         let mut offers: Vec<&Offer<State>> = self.sets[self.current].offers.iter().collect();
         random.shuffle(&mut offers);
         offers.into_iter().find_map(|offer| {
@@ -181,5 +139,68 @@ impl<'a> Stepper<'a> {
                 offer.carrying(self.program.vocabulary.event(text).value.map(Term::integer).as_ref()).is_some()
             })
         })
+    }
+}
+
+impl Traced for Stepper<'_> {
+    fn step<'text>(&mut self, event: &'text [u8]) -> Result<Cow<'text, [u8]>, Refusal> {
+        if self.is_on_shortcut && self.shortcuts.step(self.program, event).is_some() {
+            return Ok(event.into());
+        }
+        self.leave_shortcut();
+        self.current = match self.sets[self.current].next.get(event) {
+            Some(&next) => next,
+            None => self.step_anew(event)?,
+        };
+        Ok(event.into())
+    }
+
+    fn step_at_random(&mut self, random: &mut fastrand::Rng) -> Result<Option<String>, Refusal> {
+        self.leave_shortcut();
+        let Some(event) = self.draw(random) else { return Ok(None) };
+        self.step(event.as_bytes())?;
+        Ok(Some(event))
+    }
+
+    fn has_finished(&mut self) -> bool {
+        self.leave_shortcut();
+        let offers = &self.sets[self.current].offers;
+        !offers.is_empty() && offers.iter().all(|offer| matches!(offer.label, Label::Finish))
+    }
+
+    fn alphabet(&self) -> Vec<String> {
+        self.program.vocabulary.members(&self.program.nodes[self.process].alphabet)
+    }
+
+    fn acceptable(&mut self) -> Vec<String> {
+        self.leave_shortcut();
+        let mut events = Alphabet::default();
+        for event in self.sets[self.current].offers.iter().filter_map(Offer::communication) {
+            let is_open = event.value.as_ref().is_some_and(|value| value.value().is_none());
+            events.add(
+                &event.channel,
+                &if is_open {
+                    Values::clone(&event.range)
+                } else {
+                    Values::only(event.value.as_ref().and_then(constant).cloned())
+                },
+            );
+        }
+        self.program.vocabulary.members(&events)
+    }
+
+    /// An internal choice if it may be in several states.
+    fn standing(&mut self, sources: &Sources) -> String {
+        self.leave_shortcut();
+        let (states, _) = self.sets.get_index(self.current).expect("the current set is known");
+        let stable = states
+            .iter()
+            .filter(|state| !self.program.offers(state).iter().any(|offer| matches!(offer.label, Label::Hidden)));
+        let stable: Vec<&State> = stable.collect();
+        (if stable.is_empty() { vec![&states[0]] } else { stable })
+            .into_iter()
+            .map(|state| self.program.state_text(sources, state))
+            .unique()
+            .join(" |~| ")
     }
 }

@@ -7,14 +7,16 @@
 pub mod check;
 mod command;
 mod endless;
-mod graph;
+pub mod graph;
 mod merge;
+pub mod narrate;
 pub mod project;
 mod shape;
+pub mod stepper;
 mod unfold;
 mod view;
 
-pub use shape::{Shape, text_parts};
+pub use shape::Shape;
 
 use crate::logic::{Term, Variable};
 use crate::source::Span;
@@ -277,6 +279,10 @@ impl Protocol {
     pub fn assertion_spans(&self) -> impl Iterator<Item = Span> + '_ {
         let assertions = self.messages.iter().filter_map(|message| Some(&message.assertion.as_ref()?.formula));
         assertions.chain(self.jumps.iter().flat_map(|jump| &jump.invariants)).map(|formula| formula.span)
+    }
+
+    pub fn written_invariants(&self) -> Vec<Term> {
+        self.jumps.iter().flat_map(|jump| &jump.invariants).map(|invariant| invariant.parts[0].clone()).collect()
     }
 
     pub fn has_parallel(&self) -> bool {

@@ -1,11 +1,9 @@
 //! Payload types, and how their values are spelt in the logic.
 //!
-//! Assertions can only compare strings and ask their length, so a string is two integers: its
-//! length and a number that tells it from others of that length. That is exact, and keeps every
-//! query within arithmetic. An opaque value is one integer that is only ever compared.
+//! A string is its length and an identity. An opaque value is one integer that is only ever compared.
 
 use crate::diagnostic::Datum;
-use crate::logic::{Sort, Term, Value, Variable, print};
+use crate::logic::{Sort, Term, Value, Variable, print, text_of};
 use num_bigint::BigInt;
 use num_traits::{Signed, ToPrimitive};
 use rustc_hash::FxHashSet;
@@ -87,16 +85,9 @@ impl Shape {
     }
 }
 
-/// The length and the identity of a string literal.
-pub fn text_parts(text: &str) -> Vec<Term> {
-    let marked = if text.is_empty() { Vec::new() } else { [&[1], text.as_bytes()].concat() };
-    vec![Term::integer(text.chars().count()), Term::integer(BigInt::from_bytes_be(num_bigint::Sign::Plus, &marked))]
-}
-
 fn text_datum(length: &BigInt, identity: &BigInt, literals: &FxHashSet<String>) -> Datum {
-    let parts = [Term::integer(length.clone()), Term::integer(identity.clone())];
-    if let Some(literal) = literals.iter().find(|literal| text_parts(literal) == parts) {
-        return Datum::Text(literal.clone());
+    if let Some(text) = text_of(length, identity) {
+        return Datum::Text(text);
     }
     let Some(length) = length.to_usize().filter(|&length| length <= LONGEST_SHOWN) else {
         return Datum::Other(format!("a string of {length} characters"));

@@ -31,6 +31,7 @@ pub fn summary(report: &Report) -> String {
     let errors = report.diagnostics.iter().filter(|found| found.is_error()).count();
     let tally = report.tally;
     let detail = match report.verdict() {
+        Verdict::Proved if let Some(achievement) = &report.achievement => achievement.clone(),
         Verdict::Proved if !report.properties.is_empty() => {
             format!("{}, {}", counted(report.properties.len(), "assertion"), counted(tally.states, "state"))
         }

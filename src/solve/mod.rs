@@ -155,6 +155,10 @@ impl Solver {
         self.check(formula) == Answer::Unsatisfiable
     }
 
+    pub fn is_satisfiable(&mut self, formula: &Term) -> bool {
+        self.check(formula) == Answer::Satisfiable
+    }
+
     /// Any model. Its values may differ from run to run, so they are not for showing.
     pub fn any_model(&mut self, formula: &Term) -> Outcome {
         self.solve(formula, &formula.variables())

@@ -2,13 +2,21 @@
 
 use super::prover::{NEAR_FACTS, Patience, Prover, Reach, Witness};
 use crate::logic::{Term, Variable, witness};
-use crate::model::system::Location;
+use crate::model::system::{Location, System};
 
 /// Values to choose, and what they must satisfy.
 #[derive(Clone)]
 pub struct Alternative {
     pub chosen: Vec<Variable>,
     pub condition: Term,
+}
+
+impl Alternative {
+    /// One for each transition that leaves the location.
+    pub fn all_from(system: &System, location: Location) -> Vec<Alternative> {
+        let ways = system.outgoing(location).iter().map(|&number| &system.transitions[number]);
+        ways.map(|way| Alternative { chosen: way.chosen.clone(), condition: way.guard.clone() }).collect()
+    }
 }
 
 /// That some alternative can be taken, with its quantifiers in place.

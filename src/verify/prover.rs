@@ -23,6 +23,17 @@ pub enum Reach {
     Unknown,
 }
 
+impl Reach {
+    /// The first run of the two; unknown if there is none and either is.
+    pub fn or(self, other: impl FnOnce() -> Reach) -> Reach {
+        match self {
+            Reach::Run(_) => self,
+            Reach::Never => other(),
+            Reach::Unknown => Some(other()).filter(|other| matches!(other, Reach::Run(_))).unwrap_or(self),
+        }
+    }
+}
+
 /// How hard to try before answering [`Reach::Unknown`].
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Patience {
@@ -150,6 +161,12 @@ impl<'a> Prover<'a> {
             Bounded::Unknown if is_exact => Reach::Unknown,
             _ => self.reach_through_loops(location, condition, patience),
         }
+    }
+
+    /// A run to the first of the locations that one gets to.
+    pub fn reach_any(&mut self, locations: impl Iterator<Item = Location>) -> Reach {
+        locations
+            .fold(Reach::Never, |found, location| found.or(|| self.reach(location, &Term::truth(true), Patience::Full)))
     }
 
     fn reach_through_loops(&mut self, location: Location, condition: &Term, patience: Patience) -> Reach {

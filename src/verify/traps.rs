@@ -5,6 +5,7 @@
 //! so is a measure that falls on the way out.
 
 use super::prover::{Patience, Prover, Reach};
+use crate::explore::cycles;
 use crate::logic::{Sort, Term, Variable};
 use crate::model::system::Location;
 use itertools::Itertools;
@@ -46,6 +47,19 @@ impl Prover<'_> {
         let heads = inner.filter(|transition| transition.to <= transition.from).map(|transition| transition.to);
         let heads = heads.sorted().dedup().collect();
         Analysis { prover: self, cycle, fairness, heads }.decide()
+    }
+
+    /// A run that can go on for ever by the wanted transitions alone.
+    pub fn stays_among(&mut self, is_wanted: impl Fn(usize) -> bool) -> Reach {
+        let system = self.system.clone();
+        let wanted = |location: Location| system.outgoing(location).iter().copied().filter(|&number| is_wanted(number));
+        let found = cycles(system.locations(), |location| wanted(location).map(|number| system.transitions[number].to));
+        found.into_iter().fold(Reach::Never, |found, locations| {
+            let ways = locations.iter().flat_map(|&location| wanted(location));
+            let inner =
+                ways.filter(|&number| locations.binary_search(&system.transitions[number].to).is_ok()).collect();
+            found.or(|| self.caught(&Cycle { locations, inner, exits: Vec::new() }, Fairness::Unfair))
+        })
     }
 }
 

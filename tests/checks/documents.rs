@@ -43,6 +43,7 @@ fn every_example_has_its_verdict() {
             "./download.scr proved",
             "./handover.csp proved",
             "./login.nuscr proved",
+            "./server.csp proved",
             "./shop.scr proved",
             "./wrong/auction.scr failed no-progress 4:3",
             "./wrong/delivery.scr failed unclear-end 4:3",

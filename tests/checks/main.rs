@@ -2,6 +2,7 @@
 
 mod assertions;
 mod command_line;
+mod conformance;
 mod documents;
 mod export;
 mod imports;
@@ -16,3 +17,4 @@ mod snapshots;
 mod structure;
 mod support;
 mod syntax;
+mod tracing;

@@ -120,3 +120,73 @@ fn comparisons_and_symbols_are_read_as_written() {
     process("P = (c?x -> if x - 1 = 0 then P else P)\nalpha c = integer").is_proved();
     process("P = (c!true -> P)\nalpha c = {true, false}").is_proved();
 }
+
+#[test]
+fn refinement_over_integers_is_decided_for_all_values() {
+    let channels = "\nalpha left = alpha right = integer\n";
+    let doubles = format!("D = (left?x -> right!x + x -> D)\nT = (left?x -> right!2 * x -> T){channels}");
+    process(&format!("{doubles}assert D [FD= T\nassert T [FD= D\nassert D >> D :[deterministic]")).is_proved();
+    let odd = "O = (left?x -> if x = 41 then (right!0 -> O) else (right!x + x -> O))";
+    assert_eq!(run(&process(&format!("{doubles}{odd}\n«assert D [T= O»")).fails("property-fails")), ["left.41"]);
+    let picky = format!("{doubles}N = (@[x != 9] left?x -> right!x + x -> N)\n");
+    process(&format!("{picky}assert D [T= N")).is_proved();
+    let report = process(&format!("{picky}«assert D [F= N»")).fails("property-fails");
+    assert!(report.diagnostics[0].run.as_ref().unwrap().outcome.as_ref().unwrap().contains("{left.9}"));
+}
+
+#[test]
+fn a_specification_with_values_may_be_nondeterministic() {
+    let rest =
+        "S = (c?x -> ((d!x -> S) |~| (d!x + 1 -> S)))\nP = (c?x -> d!x + x mod 2 -> P)\nalpha c = alpha d = integer\n";
+    process(&format!("{rest}assert S [FD= P\nassert CHAOS alpha P [FD= S")).is_proved();
+    process(&format!("{rest}«assert P [T= S»")).fails("property-fails");
+    process(&format!("{rest}«assert S :[deterministic]»")).fails("property-fails");
+    process(&format!("{rest}«assert S [FD= CHAOS alpha P»")).fails("property-fails");
+}
+
+#[test]
+fn recursion_that_an_if_ends_needs_no_event() {
+    process("P = (a -> Q(3))\nQ(n) = if n = 0 then P else Q(n - 1)").is_proved();
+    process("«P» = (a -> Q(3))\nQ(n) = if n = 0 then P else Q(n)").fails("divergence");
+    process("P = Q(3)\nQ(n) = if n = 0 then (a -> P) else Q(n - 1) [] R\nR = «R»").fails("unguarded-recursion");
+}
+
+#[test]
+fn a_choice_that_unfolds_into_itself_diverges() {
+    process("«P» = (SKIP {a} ; P) [] (a -> P)").fails("divergence");
+}
+
+#[test]
+fn a_subordinate_does_nothing_without_its_master() {
+    process("P = (m:S) // M\nS = (idle -> S | work -> S)\nM = (m.work -> done -> M)").is_proved();
+    process("«P» = (m:S) // M\nS = (start -> work -> S)\nM = (m.work -> done -> M)").fails("deadlock");
+}
+
+#[test]
+fn a_trace_names_the_values_that_a_process_holds() {
+    let folder = folder(&[("p.csp", "P = (c?x -> c!x -> P)\nalpha c = string\n")]);
+    let output = finish(&mut program(folder.path(), &["trace", "-av", "p.csp"]), "c.\"a b\"").output;
+    assert_eq!(output, "Tracing: P\nProcess: (c!x -> P)[x = \"a b\"]\nOK\n");
+}
+
+#[test]
+fn a_long_trace_of_ever_new_values_is_judged_as_a_short_one_is() {
+    let text = "P = D >> S(0)\nD = (left?x -> if x mod 7 = 0 then D else (right!x * x -> D))
+        S(n) = (left?y -> right!n + 100 div (y mod 1000003) -> S(n + 1))\nalpha left = alpha right = integer";
+    let folder = folder(&[("p.csp", text)]);
+    let (mut events, mut count) = (String::new(), 0);
+    for x in (1..30_000u128).chain([1 << 40, 5]) {
+        events += &format!("left.{x} ");
+        if x % 7 != 0 {
+            events += &format!("right.{} ", count + 100 / (x * x % 1_000_003));
+            count += 1;
+        }
+    }
+    let trace =
+        |start: &str, rest| finish(&mut program(folder.path(), &["trace", "-apv", "p.csp"]), &format!("{start}{rest}"));
+    assert_eq!(trace(&events, "").output, "OK\n");
+    let shorter = &events[..events.find("left.29000 ").unwrap()];
+    assert_eq!(trace(shorter, "left.11 right.0").errors, "cannot accept right.0\n");
+    let faulty = trace(shorter, "left.1000003");
+    assert!(faulty.errors.starts_with("error[division-by-zero]"), "{}", faulty.errors);
+}

@@ -8,6 +8,7 @@ mod campaign;
 mod data;
 mod expression;
 mod laws;
+mod open_values;
 mod sight;
 mod structure;
 mod syntax;

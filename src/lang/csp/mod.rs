@@ -11,6 +11,6 @@ use crate::diagnostic::Diagnostic;
 use crate::process::Program;
 use crate::source::{FileId, Sources};
 
-pub fn read(sources: &Sources) -> Result<Program, Vec<Diagnostic>> {
-    resolve::resolve(sources, &parse::parse(&sources.file(FileId::MAIN).text)?)
+pub fn read(sources: &Sources, file: FileId) -> Result<Program, Vec<Diagnostic>> {
+    resolve::resolve(sources, &parse::parse(file, &sources.file(file).text)?)
 }

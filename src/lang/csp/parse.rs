@@ -19,11 +19,11 @@ type Lexeme = (u32, Token, u32);
 
 const MOST_ERRORS: usize = 20;
 
-fn span((start, _, end): Lexeme) -> Span {
-    Span { file: FileId::MAIN, start, end }
+fn span(file: FileId, (start, _, end): Lexeme) -> Span {
+    Span { file, start, end }
 }
 
-pub fn parse(text: &str) -> Result<Vec<Item>, Vec<Diagnostic>> {
+pub fn parse(file: FileId, text: &str) -> Result<Vec<Item>, Vec<Diagnostic>> {
     Exceeded::unless_within(text.len(), FILE_BYTES, "bytes").map_err(|exceeded| vec![exceeded.at(Span::default())])?;
     let lexer = Token::lexer(text).spanned();
     let tokens: Vec<Lexeme> =
@@ -33,19 +33,19 @@ pub fn parse(text: &str) -> Result<Vec<Item>, Vec<Diagnostic>> {
     let (mut items, mut errors) = (Vec::new(), Vec::new());
     for range in starts.windows(2) {
         let own = &tokens[range[0]..range[1]];
-        within_limits(own).map_err(|limit| vec![*limit])?;
+        within_limits(file, own).map_err(|limit| vec![*limit])?;
         let input = own.iter().map(|&lexeme| Ok(lexeme));
         let parsed = match opens_definition(&tokens, range[0]) {
-            true => grammar::DefinitionParser::new().parse(FileId::MAIN, input),
-            false => grammar::BodyParser::new().parse(FileId::MAIN, input).map(Item::Main),
+            true => grammar::DefinitionParser::new().parse(file, input),
+            false => grammar::BodyParser::new().parse(file, input).map(Item::Main),
         };
         match parsed {
             Ok(item) => items.push(item),
-            Err(error) if errors.len() < MOST_ERRORS => errors.push(describe(text, own, error)),
+            Err(error) if errors.len() < MOST_ERRORS => errors.push(describe(file, text, own, error)),
             Err(_) => break,
         }
     }
-    if errors.is_empty() { Ok(items) } else { Err(other_dialect(text).map_or(errors, |dialect| vec![dialect])) }
+    if errors.is_empty() { Ok(items) } else { Err(other_dialect(file, text).map_or(errors, |dialect| vec![dialect])) }
 }
 
 /// Nothing ends a definition but the start of the next.
@@ -70,7 +70,7 @@ fn opens_definition(tokens: &[Lexeme], at: usize) -> bool {
     }
 }
 
-fn within_limits(tokens: &[Lexeme]) -> Result<(), Box<Diagnostic>> {
+fn within_limits(file: FileId, tokens: &[Lexeme]) -> Result<(), Box<Diagnostic>> {
     let (mut depth, mut operators) = (0usize, 0);
     tokens.iter().try_for_each(|&lexeme| {
         depth = (depth + usize::from(lexeme.1 == OpenParenthesis))
@@ -78,12 +78,17 @@ fn within_limits(tokens: &[Lexeme]) -> Result<(), Box<Diagnostic>> {
         operators += usize::from(!matches!(lexeme.1, Lower | Upper | Comma | Dot | Bar));
         Exceeded::unless_within(depth, NESTING, "levels of brackets")
             .and(Exceeded::unless_within(operators, OPERATORS_IN_STATEMENT, "operators in one definition"))
-            .and(Exceeded::unless_within(span(lexeme).range().len(), DIGITS, "characters in a word"))
-            .map_err(|exceeded| Box::new(exceeded.at(span(lexeme))))
+            .and(Exceeded::unless_within(span(file, lexeme).range().len(), DIGITS, "characters in a word"))
+            .map_err(|exceeded| Box::new(exceeded.at(span(file, lexeme))))
     })
 }
 
-fn describe(text: &str, tokens: &[Lexeme], error: ParseError<u32, Token, std::convert::Infallible>) -> Diagnostic {
+fn describe(
+    file: FileId,
+    text: &str,
+    tokens: &[Lexeme],
+    error: ParseError<u32, Token, std::convert::Infallible>,
+) -> Diagnostic {
     let (found, expected) = match error {
         ParseError::UnrecognizedToken { token, expected } => (Some(token), expected),
         ParseError::ExtraToken { token } => (Some(token), Vec::new()),
@@ -92,7 +97,7 @@ fn describe(text: &str, tokens: &[Lexeme], error: ParseError<u32, Token, std::co
     };
     let expected: Vec<&str> = expected.iter().map(|terminal| terminal.trim_matches('"')).collect();
     let wanted = expectation(&expected);
-    let diagnostic = match found.map(|found| (found.1, span(found), &text[span(found).range()])) {
+    let diagnostic = match found.map(|found| (found.1, span(file, found), &text[span(file, found).range()])) {
         Some((Stray, at, found)) if found.starts_with('"') => {
             return Diagnostic::error(Code::Syntax, at, "this string is not closed on its line");
         }
@@ -102,10 +107,12 @@ fn describe(text: &str, tokens: &[Lexeme], error: ParseError<u32, Token, std::co
         Some((Stray, at, found)) => return stray(at, found),
         Some((_, at, found)) => Diagnostic::error(Code::Syntax, at, format!("expected {wanted}, found `{found}`"))
             .here(format!("expected {wanted}")),
-        None => {
-            Diagnostic::error(Code::Syntax, span(tokens[tokens.len() - 1]), format!("expected {wanted} after this"))
-                .here("the definition ends here")
-        }
+        None => Diagnostic::error(
+            Code::Syntax,
+            span(file, tokens[tokens.len() - 1]),
+            format!("expected {wanted} after this"),
+        )
+        .here("the definition ends here"),
     };
     match found.map(|found| found.1) {
         _ if expected.contains(&"alpha") && expected.contains(&"{") => {
@@ -138,7 +145,7 @@ fn expectation(expected: &[&str]) -> String {
 }
 
 /// For a file that does not parse: the first sign of another tool's CSP.
-fn other_dialect(text: &str) -> Option<Diagnostic> {
+fn other_dialect(file: FileId, text: &str) -> Option<Diagnostic> {
     const OPENERS: [(&str, &str); 9] = [
         ("channel ", "FDR's CSPM"),
         ("datatype ", "FDR's CSPM"),
@@ -167,7 +174,7 @@ fn other_dialect(text: &str) -> Option<Diagnostic> {
     let (start, length, dialect) = signs.min_by_key(|(.., dialect)| !dialect.ends_with('#'))?;
     let diagnostic = Diagnostic::error(
         Code::Unsupported,
-        Span::new(FileId::MAIN, start, start + length),
+        Span::new(file, start, start + length),
         format!("{dialect} is not supported"),
     );
     Some(diagnostic.here("this is not in the CSP of Hoare's book"))

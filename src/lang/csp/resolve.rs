@@ -82,6 +82,12 @@ impl<'a> Resolver<'a> {
         self.nodes.len() - 1
     }
 
+    fn variable(&mut self, name: Span) -> Variable {
+        let variable = Variable::fresh(Sort::Int);
+        self.vocabulary.variables.insert(variable, self.text(name).into());
+        variable
+    }
+
     /// A head whose body is filled in later, so that the body can refer to it.
     fn head(&mut self, name: Span) -> NodeId {
         self.add(name, Form::Head { body: self.nodes.len(), declared: None })
@@ -91,8 +97,8 @@ impl<'a> Resolver<'a> {
         for item in items {
             let Item::Process { name, parameters, .. } = item else { continue };
             let (number, head) = (self.definitions.len(), self.head(*name));
-            self.definitions
-                .push(Definition { head, parameters: parameters.iter().map(|_| Variable::fresh(Sort::Int)).collect() });
+            let variables = parameters.iter().map(|&name| self.variable(name)).collect();
+            self.definitions.push(Definition { head, parameters: variables });
             let first = *self.names.entry(self.sources.text(*name)).or_insert(number);
             let earlier = (first != number).then(|| (self.nodes[self.definitions[first].head].span, *name));
             let repeated = parameters
@@ -254,7 +260,7 @@ impl<'a> Resolver<'a> {
         let dotted = name.rsplit_once('.').and_then(|(channel, last)| Some((channel, bound(last)?)));
         let (channel, exchange, values): (Rc<str>, _, _) = match (&prefix.action, dotted) {
             (Action::Input(variable), _) => {
-                let made = Variable::fresh(Sort::Int);
+                let made = self.variable(*variable);
                 self.variables.push((self.text(*variable), made));
                 (name.as_str().into(), Exchange::Input(made), self.channel(prefix.event, &name))
             }

@@ -86,6 +86,16 @@ pub enum Operation {
     Binary(Operator, Box<[Expression; 2]>),
 }
 
+impl Action {
+    /// The span of the event together with this.
+    pub fn after(&self, event: Span) -> Span {
+        match self {
+            Action::Bare => event,
+            Action::Input(span) | Action::Output(Expression { span, .. }) => event.to(*span),
+        }
+    }
+}
+
 impl Expression {
     pub fn binary(left: Expression, operator: Operator, right: Expression) -> Expression {
         Expression { span: left.span.to(right.span), form: Operation::Binary(operator, Box::new([left, right])) }

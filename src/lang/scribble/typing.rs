@@ -3,8 +3,9 @@
 use super::syntax::{Expression, Form, Operator};
 use super::types::Type;
 use crate::diagnostic::{Code, Diagnostic};
+use crate::logic::text_parts;
 use crate::logic::{self, Term, Value};
-use crate::protocol::{Shape, text_parts};
+use crate::protocol::Shape;
 use crate::source::{Sources, Span};
 use num_bigint::BigInt;
 use num_rational::BigRational;

@@ -1,5 +1,6 @@
 //! Checks a program's assertions, or with none, its main process.
 
+mod comparison;
 mod component;
 mod explain;
 mod explicit;
@@ -50,7 +51,6 @@ enum Answer {
     Fails(Failure),
     Grows,
     TooLarge,
-    NeedsFiniteValues,
     Unsolved,
 }
 
@@ -94,9 +94,7 @@ impl Program {
                     "too large to check: this has more states than can be stored",
                 )
                 .here("no fault was found in those visited"),
-                Answer::NeedsFiniteValues => {
-                    undecided("refinement and determinism are decided only over finitely many values")
-                }
+
                 Answer::Unsolved => undecided("the solver could not settle it for all values"),
             };
             Outcome { span, states: None, diagnostic: Some(diagnostic) }

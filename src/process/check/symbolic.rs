@@ -1,152 +1,181 @@
-//! Answers a question about a process for all its values at once.
-//!
-//! States that differ only in their values are one location of a guarded system, whose variables
-//! hold those values. Faults, deadlock and divergence are then the prover's usual questions.
+//! Answers a question about a process for all its values at once. Faults, deadlock and divergence
+//! are the prover's usual questions about the process as a guarded system.
 
+use super::comparison::{Comparer, Normal};
 use super::{Answer, Failure, Problem, Question};
-use crate::explore::{Search, cycles};
-use crate::limits::{STATE_PARTS, SYMBOLIC_STATES};
-use crate::logic::{Sort, Term, Valuation, Variable};
-use crate::model::system::{Location, System, Transition};
-use crate::process::composition::{Communication, Label, Offer};
+use crate::limits::STATE_PARTS;
+use crate::logic::{Sort, Term, Variable};
+use crate::model::abstraction::{Abstraction, Equals, Move, Open};
+use crate::model::system::Location;
+use crate::process::composition::{Label, Offer};
 use crate::process::state::State;
 use crate::process::{Claim, Exchange, Fault, FaultKind, Form, Model, NodeId, Program};
 use crate::solve::Solver;
-use crate::verify::{Alternative, Cycle, Fairness, Patience, Prover, Reach, Witness};
+use crate::verify::{Alternative, Patience, Prover, Reach, Witness};
 use itertools::Itertools;
 
-/// Location 0 is before the process has started, and has no state.
-struct Abstraction {
-    states: Vec<Option<State>>,
-    transitions: Vec<Transition>,
-    labels: Vec<Label>,
-    /// Locations from here on were not explored.
-    explored: usize,
+/// Where the process stands, and its specification if it has one.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Place(pub State, pub Normal);
+
+pub enum Note {
+    Step(Label),
+    /// An event that the specification cannot do.
+    Does(Label),
+    /// Events of the specification, each with the condition that the process refuses it.
+    Refuses(Vec<(Label, Term)>),
 }
 
-fn abstraction(program: &Program, process: NodeId) -> Abstraction {
-    let (mut search, mut variables): (Search<Option<State>, ()>, Vec<Variable>) = (Search::new([None]), Vec::new());
-    let (mut transitions, mut labels, mut explored) = (Vec::new(), Vec::new(), 0);
-    let is_small = |(number, state): &(usize, Option<State>)| {
-        *number < SYMBOLIC_STATES && state.iter().flat_map(State::parts).count() <= STATE_PARTS / 4
-    };
-    while let Some((from, state)) = search.pop().filter(is_small) {
-        let start = |(guard, target)| Offer { guard, ..Offer::plain(Label::Hidden, target) };
-        let offers = state.map_or_else(
-            || program.start(process, &Vec::new()).into_iter().map(start).collect(),
-            |state| program.offers(&state),
-        );
-        for Offer { label, inputs, guard, target } in offers {
-            let mut assignments = Vec::new();
-            let general = target.map(&mut |value| {
-                if variables.len() == assignments.len() {
-                    variables.push(Variable::fresh(Sort::Int));
-                }
-                assignments.push((variables[assignments.len()], value.clone()));
-                variables[assignments.len() - 1].term()
-            });
-            let slots: Vec<Variable> =
-                (0..inputs.len()).map(|position| Variable::numbered(position, Sort::Int)).collect();
-            let renaming: Vec<(Variable, Term)> =
-                inputs.into_iter().zip(slots.iter().map(|slot| slot.term())).collect();
-            let changed = assignments.into_iter().filter(|(variable, value)| value.variable() != Some(*variable));
-            let assignments = changed.map(|(variable, value)| (variable, value.with(&renaming))).collect();
-            transitions.push(Transition {
-                from,
-                to: search.push((), Some(general)),
-                chosen: slots,
-                guard: guard.with(&renaming),
-                assignments,
-            });
-            labels.push(match label {
-                Label::Event(event) => {
-                    Label::Event(Communication { value: event.value.map(|value| value.with(&renaming)), ..event })
-                }
-                other => other,
-            });
-        }
-        explored = from + 1;
+impl Open for Place {
+    fn map(&self, change: &mut dyn FnMut(&Term) -> Term) -> Place {
+        Place(self.0.map(change), self.1.map(change))
     }
-    Abstraction { states: search.into_states().collect(), transitions, labels, explored }
+}
+
+impl Open for Note {
+    fn map(&self, change: &mut dyn FnMut(&Term) -> Term) -> Note {
+        match self {
+            Note::Step(label) => Note::Step(label.map(change)),
+            Note::Does(label) => Note::Does(label.map(change)),
+            Note::Refuses(all) => {
+                Note::Refuses(all.iter().map(|(label, when)| (label.map(change), change(when))).collect())
+            }
+        }
+    }
+}
+
+impl Program {
+    /// What a state offers, or with none, how the process starts. `None` for a state that has grown too large.
+    pub fn open_offers(&self, process: NodeId, state: Option<&State>) -> Option<Vec<Offer<State>>> {
+        let start = |(guard, target)| Offer { guard, ..Offer::plain(Label::Hidden, target) };
+        match state {
+            None => Some(self.start(process, &Vec::new()).into_iter().map(start).collect()),
+            Some(state) => (state.parts().count() <= STATE_PARTS / 4).then(|| self.offers(state)),
+        }
+    }
+
+    pub(super) fn abstraction(&self, process: NodeId) -> Abstraction<Place, Note> {
+        Abstraction::new(Equals::Apart, |place: Option<&Place>| {
+            let step = |offer: Offer<State>| {
+                Move::new(
+                    &offer.inputs,
+                    offer.guard,
+                    Note::Step(offer.label),
+                    Some(Place(offer.target, Normal::default())),
+                )
+            };
+            Some(self.open_offers(process, place.map(|place| &place.0))?.into_iter().map(step).collect())
+        })
+    }
 }
 
 struct Analysis<'a> {
     program: &'a Program,
-    abstraction: &'a Abstraction,
+    abstraction: &'a Abstraction<Place, Note>,
     prover: Prover<'a>,
     is_sure: bool,
 }
 
 pub fn answer(program: &Program, question: &Question, solver: &mut Solver) -> Answer {
-    let abstraction = &abstraction(program, question.process);
-    let system = || System::new(abstraction.states.len(), abstraction.transitions.clone());
-    let mut analysis =
-        Analysis { program, abstraction, prover: Prover::new(solver, system, Vec::new()), is_sure: true };
-    let (stops_fail, divergence_fails) = match question.claim {
-        None => (Some(false), true),
-        Some(Claim::DeadlockFree(model)) => (Some(true), model == Model::Divergences),
-        Some(claim) => (None, claim == Claim::DivergenceFree),
+    let (stops_fail, model) = match question.claim {
+        None => (false, Model::Divergences),
+        Some(Claim::DeadlockFree(model)) => (true, model),
+        Some(Claim::DivergenceFree) => {
+            return analyse(program, &program.abstraction(question.process), solver, |own| {
+                own.data_fault().or_else(|| own.divergence())
+            });
+        }
+        Some(claim @ (Claim::Refines(model) | Claim::Deterministic(model))) => {
+            return compare(program, question, claim, model, solver);
+        }
     };
-    let failure = analysis.data_fault().or_else(|| {
-        let deadlock =
-            stops_fail.and_then(|stops_fail| analysis.stuck(Problem::Deadlock, |rests| stops_fail || !rests));
-        deadlock.or_else(|| if divergence_fails { analysis.divergence() } else { None })
+    let mut stop = None;
+    let answer = analyse(program, &program.abstraction(question.process), solver, |own| {
+        let failure = own.data_fault().or_else(|| own.stuck(Problem::Deadlock, |rests| stops_fail || !rests));
+        let failure = failure.or_else(|| if model == Model::Divergences { own.divergence() } else { None });
+        if failure.is_none() && !stops_fail && own.is_sure {
+            (stop, own.is_sure) = (own.stuck(Problem::Stop, |rests| rests), true);
+        }
+        failure
     });
-    match failure {
+    if let Answer::Holds { states, .. } = answer { Answer::Holds { states, stop } } else { answer }
+}
+
+fn compare(program: &Program, question: &Question, claim: Claim, model: Model, solver: &mut Solver) -> Answer {
+    let mut unsettled = None;
+    for process in question.specification.into_iter().chain([question.process]) {
+        match analyse(program, &program.abstraction(process), solver, |own| own.data_fault()) {
+            Answer::Holds { .. } => {}
+            failed @ Answer::Fails(_) => return failed,
+            other => unsettled = Some(other),
+        }
+    }
+    let mut comparer = Comparer { program, question, claim, solver };
+    let both = Abstraction::new(Equals::Shared, |place| comparer.moves(place));
+    let answer = analyse(program, &both, solver, |own| {
+        own.difference().or_else(|| if model == Model::Divergences { own.divergence() } else { None })
+    });
+    unsettled.filter(|_| matches!(answer, Answer::Holds { .. })).unwrap_or(answer)
+}
+
+fn analyse(
+    program: &Program,
+    abstraction: &Abstraction<Place, Note>,
+    solver: &mut Solver,
+    search: impl FnOnce(&mut Analysis) -> Option<Failure>,
+) -> Answer {
+    let prover = Prover::new(solver, || abstraction.system(), Vec::new());
+    let mut analysis = Analysis { program, abstraction, prover, is_sure: true };
+    match search(&mut analysis) {
         Some(failure) => Answer::Fails(failure),
-        None if abstraction.explored < abstraction.states.len() => Answer::Grows,
-        None if matches!(question.claim, Some(Claim::Refines(_) | Claim::Deterministic(_))) => {
-            Answer::NeedsFiniteValues
-        }
+        None if !abstraction.is_whole() => Answer::Grows,
         None if !analysis.is_sure => Answer::Unsolved,
-        None => {
-            let stop = if question.claim.is_none() { analysis.stuck(Problem::Stop, |rests| rests) } else { None };
-            Answer::Holds { states: abstraction.states.len() - 1, stop }
-        }
+        None => Answer::Holds { states: abstraction.places().count(), stop: None },
     }
 }
 
 impl<'a> Analysis<'a> {
     /// Nearest the start first.
     fn states(&self) -> impl Iterator<Item = (Location, &'a State)> + use<'a> {
-        self.abstraction.states.iter().enumerate().filter_map(|(location, state)| Some((location, state.as_ref()?)))
+        self.abstraction.places().map(|(location, place)| (location, &place.0))
     }
 
-    fn failure(&mut self, reach: Reach, problem: Problem) -> Option<Failure> {
+    /// With no problem given, the run's last move says what it is.
+    fn failure(&mut self, reach: Reach, problem: Option<Problem>) -> Option<Failure> {
         self.is_sure &= !matches!(reach, Reach::Unknown);
         let Reach::Run(Witness { steps, .. }) = reach else { return None };
-        let (mut values, mut trace) = (Valuation::default(), Vec::new());
-        for step in &steps {
-            let transition = &self.abstraction.transitions[step.transition];
-            transition.chosen.iter().zip(&step.chosen).for_each(|(&slot, value)| values.set(slot, value.clone()));
-            trace.extend(self.program.label_text(&match &self.abstraction.labels[step.transition] {
-                Label::Event(event) => Label::Event(Communication {
-                    value: event.value.as_ref().map(|value| values.apply(value)),
-                    ..event.clone()
-                }),
-                other => other.clone(),
-            }));
-            self.prover.system.take(step, &mut values)?;
+        let (notes, end) = self.abstraction.tell(&self.prover.system, &steps)?;
+        let (mut trace, mut problem) = (Vec::new(), problem);
+        for note in &notes {
+            match note {
+                Note::Step(label) => trace.extend(self.program.label_text(label)),
+                Note::Does(label) => problem = self.program.label_text(label).map(Problem::Does),
+                Note::Refuses(all) => {
+                    let refused = all.iter().filter(|(_, when)| when.is_true());
+                    let refused = refused.filter_map(|(label, _)| self.program.label_text(label));
+                    problem = Some(Problem::Refuses(refused.unique().collect()));
+                }
+            }
         }
-        let end = self.abstraction.states[self.abstraction.transitions[steps.last()?.transition].to].iter();
-        Some(Failure {
-            trace,
-            standing: end.map(|state| state.map(&mut |value| values.apply(value))).collect(),
-            problem,
-        })
+        Some(Failure { trace, standing: end.into_iter().map(|place| place.0).collect(), problem: problem? })
     }
 
     fn data_fault(&mut self) -> Option<Failure> {
         self.states().find_map(|(location, state)| {
             if let State::Broken(fault) = state {
                 let reach = self.prover.reach(location, &Term::truth(true), Patience::Full);
-                return self.failure(reach, Problem::Broken(*fault));
+                return self.failure(reach, Some(Problem::Broken(*fault)));
             }
             self.asserted_inputs(state).into_iter().find_map(|(fault, input)| {
                 let reach = self.prover.stuck(location, &Term::truth(true), &[input]);
-                self.failure(reach, Problem::Broken(fault))
+                self.failure(reach, Some(Problem::Broken(fault)))
             })
         })
+    }
+
+    fn difference(&mut self) -> Option<Failure> {
+        let reach = self.prover.reach_any(self.abstraction.faults());
+        self.failure(reach, None)
     }
 
     /// Each input from an infinite set that an assertion limits, and the fault if no value fits.
@@ -171,36 +200,22 @@ impl<'a> Analysis<'a> {
 
     /// `counts` says, from whether a state is at rest, whether being stuck in it is the problem.
     fn stuck(&mut self, problem: Problem, counts: impl Fn(bool) -> bool) -> Option<Failure> {
-        let (program, explored) = (self.program, self.abstraction.explored);
+        let (program, abstraction) = (self.program, self.abstraction);
         let running = |&(location, state): &(Location, &State)| {
-            location < explored && !matches!(state, State::Finished | State::Broken(_))
+            abstraction.is_explored(location) && !matches!(state, State::Finished | State::Broken(_))
         };
         self.states().filter(running).filter(|(_, state)| counts(program.is_at_rest(state))).find_map(
             |(location, _)| {
-                let ways =
-                    self.prover.system.outgoing(location).iter().map(|&number| &self.abstraction.transitions[number]);
-                let alternatives: Vec<Alternative> =
-                    ways.map(|way| Alternative { chosen: way.chosen.clone(), condition: way.guard.clone() }).collect();
+                let alternatives = Alternative::all_from(&self.prover.system, location);
                 let reach = self.prover.stuck(location, &Term::truth(true), &alternatives);
-                self.failure(reach, problem.clone())
+                self.failure(reach, Some(problem.clone()))
             },
         )
     }
 
     fn divergence(&mut self) -> Option<Failure> {
-        let (system, labels) = (self.prover.system.clone(), &self.abstraction.labels);
-        let hidden = |location: Location| {
-            system.outgoing(location).iter().copied().filter(|&number| matches!(labels[number], Label::Hidden))
-        };
-        cycles(system.locations(), |location| hidden(location).map(|number| system.transitions[number].to))
-            .into_iter()
-            .find_map(|locations| {
-                let ways = locations.iter().flat_map(|&location| hidden(location));
-                let inner = ways
-                    .filter(|&number| locations.binary_search(&system.transitions[number].to).is_ok())
-                    .collect_vec();
-                let reach = self.prover.caught(&Cycle { locations, inner, exits: Vec::new() }, Fairness::Unfair);
-                self.failure(reach, Problem::Divergence)
-            })
+        let notes = &self.abstraction.notes;
+        let reach = self.prover.stays_among(|number| matches!(notes[number], Note::Step(Label::Hidden)));
+        self.failure(reach, Some(Problem::Divergence))
     }
 }

@@ -1,7 +1,6 @@
 //! Explains a failed assertion: the values, the places that allow them, and what to add.
 
 use super::assertions::is_dead;
-use super::narrate::message_event;
 use super::{Checker, merged, prover};
 use crate::diagnostic::{Code, Diagnostic, counted, listing};
 use crate::explore::reachable;
@@ -9,6 +8,7 @@ use crate::logic::{Sort, Term, Valuation, Value, Variable, witness};
 use crate::protocol::command::{Dropped, Updates};
 use crate::protocol::graph::NodeId;
 use crate::protocol::merge::attach_commands;
+use crate::protocol::narrate::message_event;
 use crate::protocol::{Assertion, Formula, Item, Jump, JumpKind, MessageId, NameId};
 use crate::solve::{Effort, Outcome};
 use crate::source::Span;

@@ -1,6 +1,6 @@
 //! Confirms with values, and explains, a fault that the search of all roles found.
 
-use super::narrate::{bare_event, done_by, message_event};
+use super::narrate::done_by;
 use super::search::{Deed, Fault, Machines};
 use super::window::Verdict;
 use super::{Checker, interleaved_graph};
@@ -10,6 +10,7 @@ use crate::limits::Exceeded;
 use crate::logic::{Term, Value, Variable};
 use crate::protocol::command::payload;
 use crate::protocol::graph::{EdgeId, Graph, NodeId};
+use crate::protocol::narrate::{bare_event, message_event};
 use crate::protocol::{ActionId, Protocol, RoleId};
 use crate::solve::{Effort, Outcome};
 use crate::source::Span;

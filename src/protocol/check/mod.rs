@@ -28,7 +28,7 @@ pub(super) use sight::Sight;
 
 use super::command::Dropped;
 use super::endless::{mark_endless_loops, silent_loops};
-use super::graph::{Edge, EdgeId, Graph};
+use super::graph::{Edge, EdgeId, Graph, Passage};
 use super::merge::{Unmerged, attach_commands, merge};
 use super::project::{Projection, project};
 use super::unfold::unfold;
@@ -59,6 +59,8 @@ pub struct Findings {
     pub diagnostics: Vec<Diagnostic>,
     pub notes: Vec<Note>,
     pub obligations: Vec<Obligation>,
+    /// Roles that go on past a loop that may never end, each with its protocol.
+    pub passers: Vec<(Span, RoleId)>,
     /// Assertions that no run meets, unless one that passes over a loop does.
     doubts: Vec<(Span, Diagnostic)>,
 }
@@ -176,8 +178,19 @@ impl Prepared {
     }
 
     pub fn project(&self, roles: &[RoleId], solver: &mut Solver) -> Result<Vec<Projection>, Exceeded> {
-        let graph = merged(&self.protocol, &self.graph, &Dropped::default(), solver)?;
-        project(&self.protocol, &graph, roles, solver)
+        project(&self.protocol, &*self.merged_graph(solver)?, roles, solver)
+    }
+
+    pub fn merged_graph(&self, solver: &mut Solver) -> Result<Cow<'_, Graph>, Exceeded> {
+        merged(&self.protocol, &self.graph, &Dropped::default(), solver)
+    }
+
+    /// The merged graph with no forks, so that each run is one path.
+    pub fn graph_of_runs(&self, solver: &mut Solver) -> Result<Cow<'_, Graph>, Exceeded> {
+        if self.graph.edges.iter().any(|edge| matches!(edge.passage, Passage::Parting { .. })) {
+            return interleaved_graph(&self.protocol, &Dropped::default(), solver).map(Cow::Owned);
+        }
+        self.merged_graph(solver)
     }
 
     pub fn check(&mut self, settings: Settings, spelling: &dyn Spelling, solver: &mut Solver) -> Findings {
@@ -251,6 +264,7 @@ impl Prepared {
         drop(checker);
         let settings = Settings { wants_notes: false, ..settings };
         for trap in traps {
+            findings.passers.extend(trap.passers(protocol).map(|role| (protocol.span, role)));
             if findings.errors() > 0 {
                 break;
             }
@@ -272,8 +286,7 @@ impl Prepared {
 }
 
 fn prover<'a>(protocol: &'a Protocol, graph: &'a Graph, solver: &'a mut Solver) -> Prover<'a> {
-    let invariants = protocol.jumps.iter().flat_map(|jump| &jump.invariants);
-    Prover::new(solver, || graph.system(protocol), invariants.map(|invariant| invariant.parts[0].clone()).collect())
+    Prover::new(solver, || graph.system(protocol), protocol.written_invariants())
 }
 
 /// The graph with like branches merged.

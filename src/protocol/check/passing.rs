@@ -27,6 +27,10 @@ pub struct Trap {
 }
 
 impl Trap {
+    pub fn passers(&self, protocol: &Protocol) -> impl Iterator<Item = RoleId> {
+        protocol.roles.indices().filter(|role| !self.roles.contains(role.index()))
+    }
+
     pub fn undecided(&self, protocol: &Protocol) -> Diagnostic {
         let span = self.messages.iter().map(|&message| protocol.messages[message].span).min().unwrap_or(protocol.span);
         Diagnostic::warning(Code::Undecided, span, "could not decide what the other roles do if this loop never ends")

@@ -1,0 +1,100 @@
+//! Words the way in which a process fails its role, with its place in both files.
+
+use super::Casting;
+use super::product::{Note, Phase, Place, parts};
+use crate::diagnostic::{Code, Diagnostic, Event, Run, listing};
+use crate::logic::{Term, Value};
+use crate::process::events::constant;
+use crate::protocol::graph::{Edge, EdgeId};
+use crate::protocol::narrate::message_event;
+use crate::protocol::{ActionId, Shape};
+use itertools::Itertools;
+
+impl Casting<'_> {
+    /// The notes are a whole run with its values, and the place is its last.
+    pub(super) fn explain(&self, notes: &[Note], place: Option<&Place>) -> Diagnostic {
+        let event = |note: &Note| if let Note::Edge(edge, slots) = note { self.event(*edge, slots) } else { None };
+        let run = Run { events: notes.iter().filter_map(event).collect(), ..Run::default() };
+        let (Some(place), Some(last)) = (place, notes.last()) else { unreachable!("a run has a first step") };
+        let (role, here) = (self.role_name(), self.graph.edges_from(place.node));
+        let fault = |action: Option<ActionId>, message: String, label: &str| {
+            let is_meant = |channel: &str| action.is_some_and(|action| self.is_name_of(channel, action));
+            let span = self.program.standing(&place.state, is_meant).unwrap_or(self.program.span(self.process));
+            Diagnostic::error(Code::Nonconforming, span, message).here(label)
+        };
+        let diagnostic = match (last, &place.phase) {
+            (Note::Broken(fault), _) => fault.diagnostic(),
+            (&Note::OutOfTurn(action), _) => {
+                let message = format!("the process can send {} when {role} may not", self.protocol.quote(action));
+                let own = here.iter().filter(|edge| edge.involves(self.protocol, self.role)).collect_vec();
+                let label = if own.is_empty() { format!("{role} has finished by now") } else { "sent here".into() };
+                self.at_edges(fault(Some(action), message, &label), own, &format!("{role} is here"))
+            }
+            (Note::Forbidden(action, values, slots), _) => {
+                let edges =
+                    || self.graph.leaving(place.node).filter(|&edge| self.graph.edges[edge].action() == Some(*action));
+                let sent = edges().find_map(|edge| self.event(edge, slots)).map(|event| event.caption());
+                let message = format!("the process can send `{}`, which {role} may not", sent.unwrap_or_default());
+                let label =
+                    if values.is_empty() && !slots.is_empty() { "this leaves the values open" } else { "sent here" };
+                let asserted = edges().flat_map(|edge| self.graph.edges[edge].messages()).map(|message| {
+                    let message = &self.protocol.messages[message];
+                    message.assertion.as_ref().map_or(message.span, |assertion| assertion.formula.span)
+                });
+                asserted.fold(fault(Some(*action), message, label), |found, span| {
+                    found.label(span, "this does not allow it")
+                })
+            }
+            (Note::Mistyped(action, value), _) => {
+                let value = constant(value).map(|value| self.program.vocabulary.spell_value(value)).unwrap_or_default();
+                let message = format!(
+                    "the process can send {value} in {}, which takes another type",
+                    self.protocol.quote(*action)
+                );
+                let edges = here.iter().filter(|edge| edge.action() == Some(*action));
+                self.at_edges(fault(Some(*action), message, "sent here"), edges, "the payload is declared here")
+            }
+            (Note::Refuses, Phase::Receiving(edge, slots, _)) => {
+                let sent = self.event(*edge, slots).map(|event| event.caption()).unwrap_or_default();
+                let (edge, message) =
+                    (&self.graph.edges[*edge], format!("the process can refuse `{sent}`, which {role} must take"));
+                let found = self.at_edges(fault(edge.action(), message, "the process is here"), [edge], "this is sent");
+                let is_negative = |(shape, own): &(&Shape, Vec<_>)| {
+                    shape.is_integer() && self.written(shape, &parts(own, slots)).1.is_false()
+                };
+                match edge.action().is_some_and(|action| self.items(action).iter().any(is_negative)) {
+                    true => {
+                        found.help("a channel carries no number below zero; declare the value as `Nat`, or bound it")
+                    }
+                    false => found,
+                }
+            }
+            (Note::Withholds(edges), _) => {
+                let edges = edges.iter().map(|&edge| &self.graph.edges[edge]).collect_vec();
+                let due =
+                    edges.iter().filter_map(|edge| edge.action()).unique().map(|action| self.protocol.quote(action));
+                let message = format!("the process can fail to send {}", listing(due, "or"));
+                self.at_edges(fault(None, message, "the process is here"), edges, &format!("{role} must go on here"))
+            }
+            (&Note::Unfinished(action), _) => {
+                let message = format!("the process can leave {} half done", self.protocol.quote(action));
+                let help = format!("its {} values are as many events in a row", self.items(action).len());
+                fault(None, message, "the process is here").help(help)
+            }
+            _ => Diagnostic {
+                code: Code::Divergence,
+                ..fault(None, "the process can diverge".into(), "hidden steps can go on for ever")
+            },
+        };
+        diagnostic.run(run)
+    }
+
+    fn at_edges<'e>(&self, found: Diagnostic, edges: impl IntoIterator<Item = &'e Edge>, text: &str) -> Diagnostic {
+        edges.into_iter().fold(found, |found, edge| found.label(edge.span(self.protocol), text))
+    }
+
+    fn event(&self, edge: EdgeId, slots: &[Term]) -> Option<Event> {
+        let values: Vec<Value> = slots.iter().filter_map(Term::value).cloned().collect();
+        Some(message_event(self.protocol, self.graph.edges[edge].messages().next()?, &values))
+    }
+}

@@ -1,0 +1,128 @@
+//! Terms made ready to be worked out millions of times, on machine integers.
+
+use super::{Kind, Operator, Sort, Term, Value, Variable};
+use crate::limits::deeper;
+use num_traits::ToPrimitive;
+
+/// Shared subterms are spelt out, so a larger term could take more memory than there is.
+const LARGEST: u32 = 2_000_000;
+
+/// A Boolean is 0 or 1.
+#[derive(Clone, Debug)]
+pub enum Compiled {
+    Constant(i64),
+    Slot(usize),
+    /// The commonest test: that a slot holds a constant, or that it does not.
+    Holds(usize, i64, bool),
+    Not(Box<Compiled>),
+    All(Box<[Compiled]>),
+    Any(Box<[Compiled]>),
+    Choose(Box<[Compiled; 3]>),
+    Binary(Operator, Box<[Compiled; 2]>),
+}
+
+pub fn small(value: &Value) -> Option<i64> {
+    match value {
+        Value::Bool(truth) => Some(i64::from(*truth)),
+        Value::Int(number) => number.to_i64(),
+        Value::Real(_) => None,
+    }
+}
+
+impl Compiled {
+    /// `None` if the term has a real, a quantifier, a huge number, or a variable with no slot.
+    pub fn new(term: &Term, slot: &impl Fn(Variable) -> Option<usize>) -> Option<Compiled> {
+        let (operator, operands) = match term.kind() {
+            _ if term.sort() == Sort::Real || term.size() > LARGEST => return None,
+            Kind::Constant(value) => return small(value).map(Compiled::Constant),
+            Kind::Variable(variable) => return slot(*variable).map(Compiled::Slot),
+            Kind::Exists(..) => return None,
+            Kind::Apply(operator, operands) => (*operator, operands),
+        };
+        let mut operands: Vec<Compiled> =
+            deeper(|| operands.iter().map(|operand| Compiled::new(operand, slot)).collect::<Option<_>>())?;
+        Some(match (operator, &operands[..]) {
+            (Operator::Not, &[Compiled::Holds(slot, value, is_so)]) => Compiled::Holds(slot, value, !is_so),
+            (Operator::Not, _) => Compiled::Not(Box::new(operands.pop()?)),
+            (Operator::And, _) => Compiled::All(operands.into()),
+            (Operator::Or, _) => Compiled::Any(operands.into()),
+            (Operator::IfThenElse, _) => Compiled::Choose(operands.try_into().ok()?),
+            (
+                Operator::Equal,
+                &[Compiled::Slot(slot), Compiled::Constant(value)] | &[Compiled::Constant(value), Compiled::Slot(slot)],
+            ) => Compiled::Holds(slot, value, true),
+            _ => Compiled::Binary(operator, operands.try_into().ok()?),
+        })
+    }
+
+    /// `None` if a number on the way does not fit a machine word.
+    #[inline(always)]
+    pub fn value(&self, slots: &[i64]) -> Option<i64> {
+        match *self {
+            Compiled::Constant(value) => Some(value),
+            Compiled::Slot(slot) => Some(slots[slot]),
+            Compiled::Holds(slot, value, is_so) => Some(i64::from((slots[slot] == value) == is_so)),
+            _ => self.compound(slots),
+        }
+    }
+
+    #[inline(always)]
+    pub fn holds(&self, slots: &[i64]) -> Option<bool> {
+        self.value(slots).map(|value| value != 0)
+    }
+
+    fn compound(&self, slots: &[i64]) -> Option<i64> {
+        let first = |operands: &[Compiled], wanted: bool| {
+            for operand in operands {
+                if operand.holds(slots)? == wanted {
+                    return Some(i64::from(wanted));
+                }
+            }
+            Some(i64::from(!wanted))
+        };
+        match self {
+            Compiled::Not(operand) => Some(i64::from(!operand.holds(slots)?)),
+            Compiled::All(operands) => first(operands, false),
+            Compiled::Any(operands) => first(operands, true),
+            Compiled::Choose(operands) => operands[if operands[0].holds(slots)? { 1 } else { 2 }].value(slots),
+            Compiled::Binary(operator, operands) => {
+                let (left, right) = (operands[0].value(slots)?, operands[1].value(slots)?);
+                match operator {
+                    Operator::Equal => Some(i64::from(left == right)),
+                    Operator::Less => Some(i64::from(left < right)),
+                    Operator::LessEqual => Some(i64::from(left <= right)),
+                    Operator::Add => left.checked_add(right),
+                    Operator::Multiply => left.checked_mul(right),
+                    Operator::Divide | Operator::Modulo if right == 0 => Some(0),
+                    Operator::Divide => left.checked_div_euclid(right),
+                    Operator::Modulo => left.checked_rem_euclid(right),
+                    _ => None,
+                }
+            }
+            leaf => leaf.value(slots),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::logic::Valuation;
+    use Operator::*;
+
+    #[test]
+    fn compiled_terms_agree_with_exact_ones_or_give_up() {
+        let [x, y] = [0, 1].map(|position| Variable::numbered(position, Sort::Int));
+        let numbers = [i64::MIN, -7, -1, 0, 2, i64::MAX];
+        for (operator, left, right) in
+            itertools::iproduct!([Equal, Less, LessEqual, Add, Multiply, Divide, Modulo], numbers, numbers)
+        {
+            let (term, mut values) = (x.term().binary(operator, &y.term()), Valuation::default());
+            values.set(x, Value::Int(left.into()));
+            values.set(y, Value::Int(right.into()));
+            let (exact, fast) = (values.evaluate(&term).unwrap(), Compiled::new(&term, &Variable::position).unwrap());
+            let may_give_up = (operator, left, right) == (Modulo, i64::MIN, -1);
+            assert!(fast.value(&[left, right]) == small(&exact) || may_give_up, "{left} {operator:?} {right}");
+        }
+    }
+}

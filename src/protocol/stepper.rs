@@ -1,0 +1,185 @@
+//! Follows a protocol one message at a time, in any order in which its roles can send.
+//!
+//! A sequence orders only each role's own actions, so a message can come before its place. It is
+//! then kept until the protocol gets there.
+
+use super::graph::{Edge, EdgeId, Graph, NodeId};
+use super::{ActionId, Protocol, RoleId, RoleSet, Verb};
+use crate::explore::Search;
+use crate::limits::{EARLY_MESSAGES, Exceeded, TRACE_STATES};
+use crate::logic::{Term, Variable};
+use crate::model::system::System;
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
+use std::collections::BTreeMap;
+
+/// A search ahead keeps exact values for so many visits to one place, and then lets go of those that change.
+const EXACT_VISITS: usize = 64;
+
+/// A message with its slots, which are constants unless it is only being tried.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Sent {
+    pub action: ActionId,
+    pub slots: Vec<Term>,
+}
+
+/// A variable that is absent has no known value.
+type Values = BTreeMap<Variable, Term>;
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Position {
+    pub node: NodeId,
+    pub values: Values,
+    /// The messages that came before their places, oldest first.
+    early: Vec<Sent>,
+}
+
+pub struct Stepper<'a> {
+    pub protocol: &'a Protocol,
+    pub graph: &'a Graph,
+    system: System,
+    pub positions: Vec<Position>,
+}
+
+impl<'a> Stepper<'a> {
+    /// The graph must have no fork.
+    pub fn new(protocol: &'a Protocol, graph: &'a Graph) -> Result<Stepper<'a>, Exceeded> {
+        let mut stepper = Stepper { protocol, graph, system: graph.system(protocol), positions: Vec::new() };
+        stepper.positions = stepper.settled([Position { node: 0, values: Values::new(), early: Vec::new() }])?;
+        Ok(stepper)
+    }
+
+    /// Takes the message if the protocol allows it, and says whether it does.
+    pub fn step(&mut self, sent: &Sent) -> Result<bool, Exceeded> {
+        let mut next = self.settled(self.positions.iter().map(|position| position.with(sent)))?;
+        next.retain(|position| position.early.is_empty() || !self.ways_ahead(position).is_empty());
+        let most_early = next.iter().map(|position| position.early.len()).max().unwrap_or(0);
+        Exceeded::unless_within(most_early, EARLY_MESSAGES, "messages ahead of their places")?;
+        let is_allowed = !next.is_empty();
+        if is_allowed {
+            self.positions = next;
+        }
+        Ok(is_allowed)
+    }
+
+    /// The edges along which the message could be sent now, each with what it asks of the open slots.
+    pub fn ways(&self, sent: &Sent) -> Vec<(EdgeId, Term)> {
+        self.positions.iter().flat_map(|position| self.ways_ahead(&position.with(sent))).collect()
+    }
+
+    pub fn has_finished(&self) -> bool {
+        self.positions.iter().all(|position| self.graph.leaving(position.node).is_empty())
+    }
+
+    /// The guard of an edge with these slots, and the values after it.
+    fn pass(&self, edge: EdgeId, values: &Values, slots: Option<&[Term]>) -> (Term, Values) {
+        let transition = &self.system.transitions[edge];
+        let mut unknown = FxHashMap::default();
+        let mut read = |term: &Term| {
+            term.substitute(&mut |variable| {
+                let known = variable.position().map_or(values.get(&variable), |position| slots?.get(position));
+                let other = || unknown.entry(variable).or_insert_with(|| Variable::fresh(variable.sort())).term();
+                Some(known.cloned().unwrap_or_else(other))
+            })
+        };
+        let (guard, mut after) = (read(&transition.guard), values.clone());
+        for (variable, value) in &transition.assignments {
+            match read(value) {
+                value if value.value().is_some() => after.insert(*variable, value),
+                _ => after.remove(variable),
+            };
+        }
+        (guard, after)
+    }
+
+    /// The roles that must be free for a message to be sent.
+    fn needs(&self, action: ActionId) -> impl Iterator<Item = RoleId> + use<> {
+        let action = &self.protocol.actions[action];
+        [action.from, action.to].into_iter().take(if action.verb == Verb::Send { 1 } else { 2 })
+    }
+
+    /// The early message that an edge can be, unless one that came before it would have to wait for it.
+    fn matching(&self, edge: &Edge, early: &[Sent]) -> Option<usize> {
+        let number = early.iter().position(|sent| Some(sent.action) == edge.action())?;
+        let waits = |sent: &Sent| self.needs(sent.action).any(|role| edge.involves(self.protocol, role));
+        (!early[..number].iter().any(waits)).then_some(number)
+    }
+
+    /// Goes on along silent edges and those of messages that have come.
+    fn settled(&self, starts: impl IntoIterator<Item = Position>) -> Result<Vec<Position>, Exceeded> {
+        let (mut search, mut resting) = (Search::new(starts), Vec::new());
+        while let Some((_, position)) = search.pop() {
+            Exceeded::unless_within(search.count(), TRACE_STATES, "states that the events so far can lead to")?;
+            let (mut has_matched, mut can_wait) = (false, self.graph.leaving(position.node).is_empty());
+            for (number, edge) in self.graph.leaving(position.node).map(|number| (number, &self.graph.edges[number])) {
+                can_wait |= edge.action().is_some();
+                let mut early = position.early.clone();
+                let sent = self.matching(edge, &early).map(|number| early.remove(number));
+                if sent.is_some() || edge.action().is_none() {
+                    let (guard, values) =
+                        self.pass(number, &position.values, sent.as_ref().map(|sent| &sent.slots[..]));
+                    if !guard.is_false() {
+                        has_matched |= sent.is_some();
+                        search.push((), Position { node: edge.to, values, early });
+                    }
+                }
+            }
+            resting.extend((can_wait && !has_matched).then_some(position));
+        }
+        Ok(resting)
+    }
+
+    /// Looks for paths on which each early message has its place, past messages that are yet to come.
+    /// Gives the edge of the newest, and what is asked of its open slots.
+    fn ways_ahead(&self, position: &Position) -> Vec<(EdgeId, Term)> {
+        let waiting = RoleSet::with_capacity(self.protocol.roles.len());
+        let mut search = Search::new([(position.clone(), waiting, None::<(EdgeId, Term)>)]);
+        let (mut ways, mut visits) = (Vec::new(), FxHashMap::default());
+        while let Some((_, (position, waiting, newest))) = search.pop() {
+            if position.early.is_empty() {
+                ways.extend(newest);
+                continue;
+            }
+            let visits: &mut usize = visits.entry((position.node, position.early.len(), waiting.clone())).or_default();
+            *visits += 1;
+            for (number, edge) in self.graph.leaving(position.node).map(|number| (number, &self.graph.edges[number])) {
+                let (mut early, mut waiting, mut newest) = (position.early.clone(), waiting.clone(), newest.clone());
+                let matched = self.matching(edge, &early);
+                let is_newest = newest.is_none() && matched == Some(early.len() - 1);
+                let sent = matched.map(|number| early.remove(number));
+                let (guard, mut values) =
+                    self.pass(number, &position.values, sent.as_ref().map(|sent| &sent.slots[..]));
+                if let (Some(action), None) = (edge.action().map(|action| &self.protocol.actions[action]), &sent) {
+                    waiting.extend([action.from.index(), action.to.index()]);
+                }
+                if guard.is_false()
+                    || early.iter().flat_map(|sent| self.needs(sent.action)).any(|role| waiting[role.index()])
+                {
+                    continue;
+                }
+                if *visits > EXACT_VISITS {
+                    edge.assignments().iter().for_each(|(variable, _)| _ = values.remove(variable));
+                }
+                if is_newest {
+                    let open = sent.iter().flat_map(|sent| &sent.slots).filter_map(Term::variable).collect_vec();
+                    newest = Some((
+                        number,
+                        Term::all(
+                            guard.conjuncts().into_iter().filter(|part| !part.mentions(|other| !open.contains(&other))),
+                        ),
+                    ));
+                }
+                search.push((), (Position { node: edge.to, values, early }, waiting, newest));
+            }
+        }
+        ways.into_iter().unique().collect()
+    }
+}
+
+impl Position {
+    fn with(&self, sent: &Sent) -> Position {
+        let mut position = self.clone();
+        position.early.push(sent.clone());
+        position
+    }
+}

@@ -1,0 +1,26 @@
+//! Stepping through a model by hand, one event at a time.
+
+mod message;
+pub mod protocol;
+
+use crate::diagnostic::Diagnostic;
+use crate::source::Sources;
+use std::borrow::Cow;
+
+pub enum Refusal {
+    /// With the reason, where there is more to say than that it is not acceptable.
+    Rejected(Option<String>),
+    Fault(Box<Diagnostic>),
+}
+
+pub trait Traced {
+    /// Takes an event, and gives it back with whatever it left open filled in.
+    fn step<'text>(&mut self, event: &'text [u8]) -> Result<Cow<'text, [u8]>, Refusal>;
+    /// Takes some acceptable event, if one is found.
+    fn step_at_random(&mut self, random: &mut fastrand::Rng) -> Result<Option<String>, Refusal>;
+    fn has_finished(&mut self) -> bool;
+    fn alphabet(&self) -> Vec<String>;
+    fn acceptable(&mut self) -> Vec<String>;
+    /// Where the model now stands.
+    fn standing(&mut self, sources: &Sources) -> String;
+}
