@@ -28,10 +28,21 @@ pub const STATE_WORDS: usize = 16;
 pub const NORMAL_FORM_STATES: usize = 5_000_000;
 /// States of a process once its values are left open.
 pub const SYMBOLIC_STATES: usize = 5_000;
+/// Transitions of a model whose temporal properties are checked, alone or beside a formula.
+pub const TRANSITIONS: usize = 50_000_000;
+pub const MODEL_STATES: usize = 20_000_000;
+pub const STATE_BITS: usize = u128::BITS as usize;
+pub const AGENTS: usize = u64::BITS as usize;
+pub const NORMS: usize = u64::BITS as usize;
+/// Parts of one formula or move, once its definitions and sets are spelt out.
+pub const EXPRESSION_SIZE: usize = 2_000_000;
+pub const AUTOMATON_MOVES: usize = 1_000;
+/// Copies of a system's locations, one for each set of constants that they are reached with.
+pub const SPECIALISED_LOCATIONS: usize = 20_000;
 /// States that a process being traced may be in at once.
 pub const TRACE_STATES: usize = 100_000;
 /// Messages of a traced protocol that have come before their places in it.
-pub const EARLY_MESSAGES: usize = 1_000;
+pub const EARLY_MESSAGES: usize = 200;
 /// Checks recurse over nested source, as Z3 does over formulas, so they run on a stack of this size.
 pub const STACK_BYTES: usize = 256 << 20;
 

@@ -23,6 +23,8 @@ pub struct Span {
 }
 
 impl Span {
+    pub const NOWHERE: Span = Span { file: FileId::MAIN, start: 0, end: 0 };
+
     pub fn new(file: FileId, start: usize, end: usize) -> Span {
         let (start, end) = (start as u32, end as u32);
         Span { file, start, end }

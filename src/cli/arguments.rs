@@ -16,7 +16,7 @@ Examples:
 
 Exit status: 0 no fault, 1 a fault, 2 wrong usage or an unreadable file, 3 something undecided.";
 
-/// Proves or refutes Scribble protocols, CSP processes and their assertions.
+/// Proves or refutes Scribble protocols, CSP processes and norm models, with their assertions and properties.
 #[derive(Parser)]
 #[command(name = "scribble-check", after_help = EXAMPLES)]
 #[command(args_conflicts_with_subcommands = true, subcommand_negates_reqs = true, arg_required_else_help = true)]
@@ -75,10 +75,13 @@ pub struct Check {
     /// How to print the findings
     #[arg(long, value_enum, default_value_t)]
     pub format: Format,
+    /// Also check this, as in 'ltl G (order -> F ship)'; may be repeated
+    #[arg(long = "property", value_name = "PROPERTY")]
+    pub properties: Vec<String>,
     /// Apply each repair that was found to mend its fault
     #[arg(long)]
     pub fix: bool,
-    /// Also show the loop invariants that were inferred
+    /// Also show the loop invariants that were inferred, and runs that show properties to hold
     #[arg(short, long)]
     pub verbose: bool,
 }
@@ -206,6 +209,7 @@ impl Reading {
             include: self.include.clone(),
             timeout: self.timeout.unwrap_or(Options::default().timeout),
             settings,
+            properties: Vec::new(),
             progress: super::progress::show,
         }
     }

@@ -94,6 +94,7 @@ pub fn run() -> Status {
     let status = match arguments.command {
         None => {
             let options = arguments.reading.options(&arguments.proving, arguments.check.verbose);
+            let options = Options { properties: arguments.check.properties.clone(), ..options };
             check::run(&arguments.check, arguments.reading.language, options, &mut output)
         }
         Some(Command::Trace(trace)) => trace::run(&trace, &mut output),
@@ -138,7 +139,7 @@ fn make_from<Product: Send + 'static>(
 ) -> Made<Product> {
     let (path, timeout, mut made) = (input.path.clone(), options.timeout, Err(String::new()));
     let work = move |_, _: &dyn Fn(Made<Product>)| match input.read() {
-        Ok((_, Language::Csp)) => {
+        Ok((_, Language::Csp | Language::Norms)) => {
             Err(format!("this command takes a Scribble file, and {} is not one", input.path.display()))
         }
         Ok((source, language)) => make(&mut Session::new(language, &options, false), source),

@@ -1,12 +1,13 @@
 //! Words the way in which a process fails its role, with its place in both files.
 
 use super::Casting;
-use super::product::{Note, Phase, Place, parts};
-use crate::diagnostic::{Code, Diagnostic, Event, Run, listing};
-use crate::logic::{Term, Value};
+use super::place::{Note, Place};
+use crate::diagnostic::{Code, Datum, Diagnostic, Event, Run, listing};
+use crate::logic::Term;
 use crate::process::events::constant;
 use crate::protocol::graph::{Edge, EdgeId};
-use crate::protocol::narrate::message_event;
+use crate::protocol::narrate::{bare_event, item_datum};
+use crate::protocol::parts;
 use crate::protocol::{ActionId, Shape};
 use itertools::Itertools;
 
@@ -22,15 +23,19 @@ impl Casting<'_> {
             let span = self.program.standing(&place.state, is_meant).unwrap_or(self.program.span(self.process));
             Diagnostic::error(Code::Nonconforming, span, message).here(label)
         };
-        let diagnostic = match (last, &place.phase) {
-            (Note::Broken(fault), _) => fault.diagnostic(),
-            (&Note::OutOfTurn(action), _) => {
+        let diagnostic = match last {
+            Note::Broken(fault) => fault.diagnostic(),
+            &Note::OutOfTurn(action) => {
                 let message = format!("the process can send {} when {role} may not", self.protocol.quote(action));
-                let own = here.iter().filter(|edge| edge.involves(self.protocol, self.role)).collect_vec();
+                let due = place.inbox.iter().take(1).map(|(edge, _)| &self.graph.edges[*edge]);
+                let own = due
+                    .chain(here.iter().filter(|_| place.inbox.is_empty()))
+                    .filter(|edge| edge.involves(self.protocol, self.role))
+                    .collect_vec();
                 let label = if own.is_empty() { format!("{role} has finished by now") } else { "sent here".into() };
                 self.at_edges(fault(Some(action), message, &label), own, &format!("{role} is here"))
             }
-            (Note::Forbidden(action, values, slots), _) => {
+            Note::Forbidden(action, values, slots) => {
                 let edges =
                     || self.graph.leaving(place.node).filter(|&edge| self.graph.edges[edge].action() == Some(*action));
                 let sent = edges().find_map(|edge| self.event(edge, slots)).map(|event| event.caption());
@@ -45,7 +50,7 @@ impl Casting<'_> {
                     found.label(span, "this does not allow it")
                 })
             }
-            (Note::Mistyped(action, value), _) => {
+            Note::Mistyped(action, value) => {
                 let value = constant(value).map(|value| self.program.vocabulary.spell_value(value)).unwrap_or_default();
                 let message = format!(
                     "the process can send {value} in {}, which takes another type",
@@ -54,7 +59,7 @@ impl Casting<'_> {
                 let edges = here.iter().filter(|edge| edge.action() == Some(*action));
                 self.at_edges(fault(Some(*action), message, "sent here"), edges, "the payload is declared here")
             }
-            (Note::Refuses, Phase::Receiving(edge, slots, _)) => {
+            Note::Refuses((edge, slots)) => {
                 let sent = self.event(*edge, slots).map(|event| event.caption()).unwrap_or_default();
                 let (edge, message) =
                     (&self.graph.edges[*edge], format!("the process can refuse `{sent}`, which {role} must take"));
@@ -69,14 +74,19 @@ impl Casting<'_> {
                     false => found,
                 }
             }
-            (Note::Withholds(edges), _) => {
+            Note::Withholds(edges) => {
                 let edges = edges.iter().map(|&edge| &self.graph.edges[edge]).collect_vec();
                 let due =
                     edges.iter().filter_map(|edge| edge.action()).unique().map(|action| self.protocol.quote(action));
                 let message = format!("the process can fail to send {}", listing(due, "or"));
                 self.at_edges(fault(None, message, "the process is here"), edges, &format!("{role} must go on here"))
             }
-            (&Note::Unfinished(action), _) => {
+            &Note::TooFewValues(edge) => {
+                let found =
+                    fault(None, "the channels have too few values for an opaque type".into(), "the process is here");
+                self.at_edges(found, [&self.graph.edges[edge]], "this needs one that they lack")
+            }
+            &Note::Unfinished(action) => {
                 let message = format!("the process can leave {} half done", self.protocol.quote(action));
                 let help = format!("its {} values are as many events in a row", self.items(action).len());
                 fault(None, message, "the process is here").help(help)
@@ -94,7 +104,21 @@ impl Casting<'_> {
     }
 
     fn event(&self, edge: EdgeId, slots: &[Term]) -> Option<Event> {
-        let values: Vec<Value> = slots.iter().filter_map(Term::value).cloned().collect();
-        Some(message_event(self.protocol, self.graph.edges[edge].messages().next()?, &values))
+        let message = self.graph.edges[edge].messages().next()?;
+        let (own, action) = (&self.protocol.messages[message], self.protocol.action_of(message));
+        let value = |(number, own_slots): (usize, Vec<_>)| {
+            let parts = Some(parts(&own_slots, slots)).filter(|parts| !parts.is_empty())?;
+            let (name, datum) = item_datum(self.protocol, message, number, &parts);
+            let name = name.unwrap_or_else(|| format!("#{}", number + 1));
+            // An opaque value is shown as the process has it.
+            match constant(&parts[0]).filter(|_| matches!(action.payload[number], Shape::Opaque(_))) {
+                Some(value) => Some((name, Datum::Other(self.program.vocabulary.spell_value(value)))),
+                None => Some((name, datum)),
+            }
+        };
+        Some(Event {
+            values: action.slots().into_iter().enumerate().filter_map(value).collect(),
+            ..bare_event(self.protocol, own.action)
+        })
     }
 }

@@ -6,7 +6,10 @@
 mod explain;
 mod naming;
 mod payload;
+mod place;
 mod product;
+mod receiving;
+mod sending;
 
 use crate::diagnostic::{Code, Diagnostic};
 use crate::limits::out_of_time;
@@ -16,7 +19,8 @@ use crate::protocol::graph::Graph;
 use crate::protocol::{Protocol, RoleId};
 use crate::solve::Solver;
 use crate::verify::{Prover, Reach};
-use product::{Note, Product};
+use place::Note;
+use product::Product;
 
 #[derive(Clone, Copy)]
 pub struct Casting<'a> {
@@ -36,7 +40,7 @@ impl Casting<'_> {
         };
         let mut product = Product::new(self, names, solver);
         let both = Abstraction::new(Equals::Shared, |place| product.moves(place));
-        let has_skipped = product.has_skipped;
+        let skipped = product.skipped;
         let mut prover = Prover::new(solver, || both.system(), self.protocol.written_invariants());
         let reach = prover
             .reach_any(both.faults())
@@ -47,10 +51,10 @@ impl Casting<'_> {
         };
         let reason = match (told, reach) {
             (Some((notes, place)), _) => return vec![self.explain(&notes, place.as_ref())],
-            (_, Reach::Never) if both.is_whole() && !has_skipped => return Vec::new(),
+            (_, Reach::Never) if both.is_whole() && skipped.is_none() => return Vec::new(),
             _ if prover.solver.is_out_of_time() => return vec![out_of_time(self.program.span(self.process))],
             _ if !both.is_whole() => "its states go on growing past those that were explored",
-            (_, Reach::Never) => "it can send one message between the values of another",
+            (_, Reach::Never) if let Some(reason) = skipped => reason,
             _ => "the solver could not settle it for all values",
         };
         vec![self.undecided(reason)]

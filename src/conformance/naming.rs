@@ -8,7 +8,7 @@ use itertools::{Either, Itertools};
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
 
-pub type Names = FxHashMap<Rc<str>, ActionId>;
+pub type Names = FxHashMap<Rc<str>, Vec<ActionId>>;
 
 /// CSP's names cannot start with a capital, and some words are taken or read as values.
 fn folded(name: &str) -> String {
@@ -57,20 +57,32 @@ impl Casting<'_> {
                 candidates.retain(|(name, _)| **name == **channel);
             }
             let (span, role) = (self.program.use_of(self.process, channel), self.role_name());
-            let fault = match candidates[..] {
-                [&(_, action)] => match self.misfit(action, values) {
-                    None => return Either::Left((channel.clone(), action)),
-                    Some((code, message)) => Diagnostic::error(code, span, message).here("this carries a value"),
-                },
+            let actions = candidates.iter().map(|(_, action)| *action).collect_vec();
+            let fault = match actions[..] {
+                [first, ..] if actions.iter().map(|&action| self.spellings(action)).all_equal() => {
+                    match self
+                        .misfit(first)
+                        .filter(|_| values.has_values() && actions.iter().all(|&action| self.misfit(action).is_some()))
+                    {
+                        None => return Either::Left((channel.clone(), actions)),
+                        Some((code, message)) => Diagnostic::error(code, span, message).here("this carries a value"),
+                    }
+                }
                 [] => Diagnostic::error(Code::UnknownMessage, span, format!("`{channel}` names no message of {role}"))
                     .here(format!("{role} neither sends nor receives this"))
                     .help(format!("if it is the process's own business, hide it with `\\ {{{channel}}}`"))
                     .suggest(channel, spelt.iter().map(|(name, _)| name.as_str())),
                 _ => {
-                    let is_clear = |name: &String| spelt.iter().filter(|(other, _)| other == name).count() == 1;
+                    let is_clear = |name: &String| {
+                        spelt
+                            .iter()
+                            .filter(|(other, _)| other == name)
+                            .map(|(_, action)| self.spellings(*action))
+                            .all_equal()
+                    };
                     let clear =
                         candidates.iter().filter_map(|(_, action)| self.spellings(*action).into_iter().find(is_clear));
-                    let help = match listing(clear.map(|name| format!("`{name}`")), "or") {
+                    let help = match listing(clear.unique().map(|name| format!("`{name}`")), "or") {
                         names if names.is_empty() => "give the messages different labels".to_owned(),
                         names => format!("write {names}"),
                     };
@@ -89,12 +101,10 @@ impl Casting<'_> {
         if faults.is_empty() { Ok(names) } else { Err(faults) }
     }
 
-    /// Why a channel with these values cannot stand for the message.
-    fn misfit(&self, action: ActionId, values: &Values) -> Option<(Code, String)> {
+    /// Why an event with a value cannot stand for the message.
+    pub(super) fn misfit(&self, action: ActionId) -> Option<(Code, String)> {
         let (items, message) = (self.items(action), self.protocol.quote(action));
-        if !values.is_infinite() && values.listed.is_empty() {
-            None
-        } else if items.is_empty() {
+        if items.is_empty() {
             Some((Code::TypeMismatch, format!("{message} has no payload")))
         } else {
             let is_real = items.iter().any(|(shape, _)| **shape == Shape::Real);

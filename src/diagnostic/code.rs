@@ -64,6 +64,7 @@ codes! {
     UnknownPragma = "unknown-pragma",
     WrongChooser = "wrong-chooser",
     Stops = "stops",
+    DeadEnd = "dead-end",
     LikelyTypo = "likely-typo",
 }
 

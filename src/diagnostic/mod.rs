@@ -1,10 +1,12 @@
 //! One plain type for everything that a check has to say.
 
 mod code;
+mod property;
 pub mod repair;
 mod run;
 
 pub use code::Code;
+pub use property::{Coalitions, Property, Satisfying, Verdict};
 pub use repair::{Edit, Repair};
 pub use run::{Datum, Event, Run};
 
@@ -130,5 +132,9 @@ pub fn listing<T: ToString>(items: impl IntoIterator<Item = T>, conjunction: &st
 
 /// A number with its noun: "1 role", "2 roles".
 pub fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+    match noun.strip_suffix('y') {
+        _ if count == 1 => format!("1 {noun}"),
+        Some(stem) => format!("{count} {stem}ies"),
+        None => format!("{count} {noun}s"),
+    }
 }

@@ -40,6 +40,15 @@ impl Event {
         Event { from: String::new(), to: String::new(), label, values: Vec::new(), note: None }
     }
 
+    /// A step of one agent or of a program, with the values that it changes.
+    pub fn step(by: String, label: String, values: Vec<(String, Datum)>) -> Event {
+        Event { from: by, values, ..Event::alone(label) }
+    }
+
+    pub fn is_step(&self) -> bool {
+        self.to.is_empty() && !self.is_alone()
+    }
+
     pub fn is_alone(&self) -> bool {
         self.from.is_empty()
     }
@@ -50,7 +59,12 @@ impl Event {
             return self.label.clone();
         }
         let values = self.values.iter().map(|(name, value)| format!("{name} = {value}"));
-        format!("{}({})", self.label, values.collect::<Vec<_>>().join(", "))
+        let values = values.collect::<Vec<_>>().join(", ");
+        if self.is_step() {
+            format!("{}  {values}", self.label).trim().into()
+        } else {
+            format!("{}({values})", self.label)
+        }
     }
 }
 
@@ -59,6 +73,8 @@ pub struct Run {
     pub events: Vec<Event>,
     /// What has gone wrong after the last event. A run that has one is drawn as a chart.
     pub outcome: Option<String>,
+    /// The events from here on repeat for ever.
+    pub loop_start: Option<usize>,
     /// The role that the outcome is about, which the chart shows even if it has no message.
     pub about: Option<String>,
 }

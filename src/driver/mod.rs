@@ -3,11 +3,14 @@
 pub mod fix;
 pub mod pool;
 mod processes;
+mod properties;
 mod repairs;
 mod scribble;
 mod trace;
 
-use crate::diagnostic::{Code, Diagnostic};
+pub use crate::diagnostic::Verdict;
+
+use crate::diagnostic::{Code, Diagnostic, Property};
 use crate::lang::{self, Language};
 use crate::limits::on_large_stack;
 use crate::protocol::RoleId;
@@ -28,6 +31,8 @@ pub struct Options {
     /// For one file's whole check.
     pub timeout: Duration,
     pub settings: Settings,
+    /// More properties, fairness constraints and norms, each with its keyword.
+    pub properties: Vec<String>,
     /// Is told the number of states so far, during a search.
     pub progress: fn(usize),
 }
@@ -38,26 +43,8 @@ impl Default for Options {
             include: Vec::new(),
             timeout: Duration::from_secs(30),
             settings: Settings::default(),
+            properties: Vec::new(),
             progress: |_| {},
-        }
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub enum Verdict {
-    Proved,
-    Failed,
-    Undecided,
-    Empty,
-}
-
-impl Verdict {
-    pub fn name(self) -> &'static str {
-        match self {
-            Verdict::Proved => "proved",
-            Verdict::Failed => "failed",
-            Verdict::Undecided => "undecided",
-            Verdict::Empty => "empty",
         }
     }
 }
@@ -69,16 +56,8 @@ pub struct Tally {
     pub roles: usize,
     pub assertions: usize,
     pub processes: usize,
+    pub properties: usize,
     pub states: usize,
-}
-
-/// An `assert` line and its verdict.
-#[derive(Clone, Debug)]
-pub struct Property {
-    pub span: Span,
-    pub text: String,
-    pub verdict: Verdict,
-    pub states: Option<usize>,
 }
 
 /// All that is known of one file.
@@ -92,6 +71,10 @@ pub struct Report {
     pub tally: Tally,
     /// What a proof shows, where the tally does not say.
     pub achievement: Option<String>,
+    /// Whether people are shown the runs that prove properties.
+    pub shows_witnesses: bool,
+    /// Where the main file's protocols are named, if they were built without being checked.
+    protocols: Vec<Span>,
 }
 
 impl Report {
@@ -107,6 +90,8 @@ impl Report {
             properties: Vec::new(),
             tally: Tally::default(),
             achievement: None,
+            shows_witnesses: false,
+            protocols: Vec::new(),
         }
     }
 
@@ -129,7 +114,7 @@ impl Report {
             Verdict::Failed
         } else if self.diagnostics.iter().any(|diagnostic| diagnostic.code.leaves_undecided()) {
             Verdict::Undecided
-        } else if self.tally.protocols + self.tally.processes == 0 {
+        } else if self.tally.protocols + self.tally.processes + self.tally.properties == 0 {
             Verdict::Empty
         } else {
             Verdict::Proved
@@ -145,6 +130,7 @@ impl Report {
         let mut seen = FxHashSet::default();
         self.diagnostics.retain(|found| seen.insert((found.code, found.severity, found.span, found.message.clone())));
         self.diagnostics.sort_by_key(|found| found.span);
+        self.properties.sort_by_key(|property| property.span);
     }
 }
 
@@ -177,11 +163,13 @@ impl<'a> Session<'a> {
 
     /// Shows `early` the findings before their repairs are tried, in case the time runs out on those.
     pub fn analyse(&mut self, source: Source, early: &dyn Fn(&Report)) -> Report {
-        if self.language == Language::Csp {
-            return self.check_processes(source);
+        match self.language {
+            Language::Csp => return self.check_processes(source),
+            Language::Norms => return self.check_norms(source),
+            Language::Scribble | Language::Nuscr => {}
         }
         let started = Instant::now();
-        let (mut report, _) = self.check(source, self.options.settings);
+        let (mut report, evidence) = self.check(source, self.options.settings);
         let proposed: Vec<_> = report.diagnostics.iter_mut().map(|found| std::mem::take(&mut found.repairs)).collect();
         if report.verdict() == Verdict::Failed {
             early(&report);
@@ -190,6 +178,7 @@ impl<'a> Session<'a> {
             self.keep_working_repairs(&mut report, proposed);
             self.solver.deadline = deadline;
         }
+        self.check_protocol_properties(&mut report, &evidence.passers);
         report
     }
 

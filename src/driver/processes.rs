@@ -1,6 +1,7 @@
 //! The check of a CSP file.
 
-use super::{Property, Report, Session, Verdict};
+use super::{Report, Session, Verdict};
+use crate::diagnostic::Property;
 use crate::lang::csp;
 use crate::source::{FileId, Source};
 use itertools::Itertools;
@@ -18,16 +19,17 @@ impl Session<'_> {
                         _ => Verdict::Undecided,
                     };
                     let text = report.sources.text(outcome.span).split_whitespace().skip(1).join(" ");
-                    report.properties.extend((!program.assertions.is_empty()).then_some(Property {
-                        span: outcome.span,
-                        text,
-                        verdict,
-                        states: outcome.states,
-                    }));
+                    report.properties.extend(
+                        (!program.assertions.is_empty()).then_some(Property {
+                            states: outcome.states,
+                            ..Property::new(outcome.span, text, verdict)
+                        }),
+                    );
                     report.tally.processes += 1;
                     report.tally.states += outcome.states.unwrap_or(0);
                     report.diagnostics.extend(outcome.diagnostic);
                 }
+                self.check_process_properties(&program, &mut report);
             }
         }
         report.tidy();

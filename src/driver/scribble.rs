@@ -42,7 +42,7 @@ impl Session<'_> {
     /// The report keeps what stands in the way. `Err` is a wrong name, with the right ones.
     pub(super) fn build(&mut self, source: Source, protocol: Option<&str>) -> Result<(Report, Vec<Prepared>), String> {
         let mut report = Report::new(source);
-        let Report { sources, diagnostics, tally, .. } = &mut report;
+        let Report { sources, diagnostics, tally, protocols, .. } = &mut report;
         let built = scribble::read(sources, self.language, &self.options.include, diagnostics, |file, diagnostics| {
             let (chosen, others): (Vec<_>, Vec<_>) = file
                 .protocols()
@@ -51,7 +51,7 @@ impl Session<'_> {
             if let (Some(name), true) = (protocol, chosen.is_empty()) {
                 return Err(unknown("protocol", name, others.into_iter().map(|(_, name, _)| name)));
             }
-            tally.protocols = chosen.len();
+            (tally.protocols, *protocols) = (chosen.len(), file.heads());
             Ok(chosen
                 .into_iter()
                 .filter_map(|(number, ..)| file.build(number, Purpose::Projection, diagnostics))

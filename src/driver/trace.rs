@@ -18,7 +18,9 @@ impl Session<'_> {
         follow: impl FnOnce(&mut dyn Traced, &Sources) -> R,
     ) -> Result<Result<R, Report>, String> {
         let nothing = format!("{} has nothing to trace", source.path.display());
-        if self.language == Language::Csp {
+        if self.language == Language::Norms {
+            return Err("`trace` takes a protocol or a process".into());
+        } else if self.language == Language::Csp {
             let sources = Sources::new(source);
             let followed = match csp::read(&sources, FileId::MAIN) {
                 Ok(program) => Stepper::new(&program, program.main.ok_or(nothing)?)

@@ -2,6 +2,8 @@
 
 mod characters;
 pub mod csp;
+pub mod formula;
+pub mod norms;
 mod operators;
 pub mod scribble;
 
@@ -16,11 +18,14 @@ pub enum Language {
     Nuscr,
     /// CSP, as in `.csp` files
     Csp,
+    /// A norm model, as in `.nmc` files
+    #[value(alias = "nmc")]
+    Norms,
 }
 
 impl Language {
     pub const EXTENSIONS: &[(&str, Language)] =
-        &[("scr", Language::Scribble), ("nuscr", Language::Nuscr), ("csp", Language::Csp)];
+        &[("scr", Language::Scribble), ("nuscr", Language::Nuscr), ("csp", Language::Csp), ("nmc", Language::Norms)];
 
     pub fn of_path(path: &Path) -> Option<Language> {
         let extension = path.extension()?;

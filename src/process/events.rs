@@ -61,6 +61,10 @@ impl Values {
         self.has_integers || self.has_strings
     }
 
+    pub fn has_values(&self) -> bool {
+        self.is_infinite() || !self.listed.is_empty()
+    }
+
     fn spans(&self, value: &BigInt) -> bool {
         (self.has_integers && !value.is_negative()) || (self.has_strings && *value < STRINGS_BELOW.into())
     }
@@ -92,7 +96,7 @@ impl Values {
     }
 
     fn is_empty(&self) -> bool {
-        !self.has_bare && self.listed.is_empty() && !self.is_infinite()
+        !self.has_bare && !self.has_values()
     }
 
     /// The set that has a value where `keeps` says so, given whether each of the two has it.

@@ -8,6 +8,7 @@ use crate::model::system::{System, Transition};
 use crate::source::Span;
 use fixedbitset::FixedBitSet;
 use itertools::Itertools;
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use std::cell::OnceCell;
 use std::ops::Range;
@@ -237,6 +238,26 @@ impl Graph {
             transition
         };
         System::new(self.nodes(), self.edges.iter().map(transition).collect())
+    }
+
+    /// The system in which all receivers of a message also get the same unnamed values, which no assertion can see.
+    pub fn system_of_runs(&self, protocol: &Protocol) -> System {
+        let (mut system, mut kept) = (self.system(protocol), FxHashMap::default());
+        for (edge, transition) in self.edges.iter().zip(&mut system.transitions) {
+            for message in edge.messages().map(|message| &protocol.messages[message]).filter(|own| own.copy.is_some()) {
+                let items = message.items.iter().zip(protocol.actions[message.action].slots());
+                for slot in items.filter(|(item, _)| item.name().is_none()).flat_map(|(_, slots)| slots) {
+                    let first = *kept
+                        .entry((message.span, message.thread, slot))
+                        .or_insert_with(|| Variable::fresh(slot.sort()));
+                    match message.copy {
+                        Some(0) => transition.assignments.push((first, slot.term())),
+                        _ => transition.guard = transition.guard.and(&slot.term().equals(&first.term())),
+                    }
+                }
+            }
+        }
+        system
     }
 }
 

@@ -13,10 +13,11 @@ pub mod narrate;
 pub mod project;
 mod shape;
 pub mod stepper;
+pub mod temporal;
 mod unfold;
 mod view;
 
-pub use shape::Shape;
+pub use shape::{Shape, parts};
 
 use crate::logic::{Term, Variable};
 use crate::source::Span;
@@ -110,6 +111,8 @@ pub struct Message {
     pub thread: ThreadId,
     pub items: Box<[Item]>,
     pub assertion: Option<Box<Assertion>>,
+    /// For a message with several receivers, which of them this goes to, from 0.
+    pub copy: Option<u32>,
 }
 
 #[derive(Clone)]

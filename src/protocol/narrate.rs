@@ -1,8 +1,8 @@
 //! Messages as the events of a run, in the user's own names.
 
-use super::{ActionId, MessageId, Protocol, Shape, Verb};
-use crate::diagnostic::Event;
-use crate::logic::{Value, Variable};
+use super::{ActionId, Item, MessageId, Protocol, Shape, Verb};
+use crate::diagnostic::{Datum, Event};
+use crate::logic::{Term, Value, Variable};
 
 pub fn bare_event(protocol: &Protocol, action: ActionId) -> Event {
     let action = &protocol.actions[action];
@@ -33,4 +33,16 @@ pub fn message_event(protocol: &Protocol, message: MessageId, chosen: &[Value]) 
             .then(|| (name.text.clone(), name.shape.datum(&parts, &name.type_name, &protocol.literals)))
     });
     Event { values: named.collect(), ..bare_event(protocol, message.action) }
+}
+
+/// One item of a payload, given as constants: its name if it has one, and its value.
+pub fn item_datum(protocol: &Protocol, message: MessageId, item: usize, parts: &[Term]) -> (Option<String>, Datum) {
+    let own = &protocol.messages[message].items[item];
+    let name = own.name().map(|name| &protocol.names[name]);
+    let type_name = if let Item::Anonymous(text) = own { text } else { name.map_or("", |name| &name.type_name) };
+    let parts: Vec<Value> = parts.iter().filter_map(Term::value).cloned().collect();
+    (
+        name.map(|name| name.text.clone()),
+        protocol.action_of(message).payload[item].datum(&parts, type_name, &protocol.literals),
+    )
 }

@@ -74,7 +74,11 @@ impl Shape {
     pub fn datum(&self, parts: &[Value], type_name: &str, literals: &FxHashSet<String>) -> Datum {
         match (self, parts) {
             (Shape::Text, [Value::Int(length), Value::Int(identity)]) => text_datum(length, identity, literals),
-            (Shape::Opaque(_), [identity]) => Datum::Other(format!("{type_name}#{}", print::value(identity))),
+            (Shape::Opaque(_), [Value::Int(identity)]) => {
+                let word = text_of(&(identity.bits() / 8).into(), identity)
+                    .filter(|word| word.len() > 1 && word.chars().all(char::is_alphanumeric));
+                Datum::Other(word.unwrap_or_else(|| format!("{type_name}#{identity}")))
+            }
             (_, [Value::Bool(truth)]) => Datum::Bool(*truth),
             (_, [number]) => match print::value(number) {
                 fraction if fraction.contains('/') => Datum::Other(fraction),
@@ -100,4 +104,9 @@ fn text_datum(length: &BigInt, identity: &BigInt, literals: &FxHashSet<String>) 
     };
     let alphabets = ['a', 'A', 'а', 'ぁ'].map(|first| spell(first.into()));
     Datum::Text(alphabets.iter().find(|text| !literals.contains(*text)).unwrap_or(&alphabets[0]).clone())
+}
+
+/// What one item's slots hold, out of all the payload's.
+pub fn parts(own: &[Variable], slots: &[Term]) -> Vec<Term> {
+    own.iter().filter_map(|slot| slot.position()).map(|position| slots[position].clone()).collect()
 }

@@ -5,7 +5,7 @@
 
 use super::graph::{Edge, EdgeId, Graph, NodeId};
 use super::{ActionId, Protocol, RoleId, RoleSet, Verb};
-use crate::explore::Search;
+use crate::explore::{Search, reachable};
 use crate::limits::{EARLY_MESSAGES, Exceeded, TRACE_STATES};
 use crate::logic::{Term, Variable};
 use crate::model::system::System;
@@ -44,7 +44,7 @@ pub struct Stepper<'a> {
 impl<'a> Stepper<'a> {
     /// The graph must have no fork.
     pub fn new(protocol: &'a Protocol, graph: &'a Graph) -> Result<Stepper<'a>, Exceeded> {
-        let mut stepper = Stepper { protocol, graph, system: graph.system(protocol), positions: Vec::new() };
+        let mut stepper = Stepper { protocol, graph, system: graph.system_of_runs(protocol), positions: Vec::new() };
         stepper.positions = stepper.settled([Position { node: 0, values: Values::new(), early: Vec::new() }])?;
         Ok(stepper)
     }
@@ -129,6 +129,14 @@ impl<'a> Stepper<'a> {
         Ok(resting)
     }
 
+    /// Whether the edge leaves a loop that the sender of a message has no part in. It goes on even if values keep the loop going.
+    fn is_passed_over(&self, exit: &Edge, action: ActionId) -> bool {
+        let is_hidden = |edge: &&Edge| !self.needs(action).any(|role| edge.involves(self.protocol, role));
+        let onward = |&node: &NodeId| self.graph.edges_from(node).iter().filter(is_hidden).map(|edge| edge.to);
+        let returns = |starts: Vec<NodeId>| reachable(starts, onward).contains(&exit.from);
+        !returns(vec![exit.to]) && returns(onward(&exit.from).collect())
+    }
+
     /// Looks for paths on which each early message has its place, past messages that are yet to come.
     /// Gives the edge of the newest, and what is asked of its open slots.
     fn ways_ahead(&self, position: &Position) -> Vec<(EdgeId, Term)> {
@@ -152,7 +160,8 @@ impl<'a> Stepper<'a> {
                 if let (Some(action), None) = (edge.action().map(|action| &self.protocol.actions[action]), &sent) {
                     waiting.extend([action.from.index(), action.to.index()]);
                 }
-                if guard.is_false()
+                let is_passed_over = || sent.is_none() && self.is_passed_over(edge, early[0].action);
+                if (guard.is_false() && !is_passed_over())
                     || early.iter().flat_map(|sent| self.needs(sent.action)).any(|role| waiting[role.index()])
                 {
                     continue;

@@ -11,6 +11,8 @@ const WIDEST_CHART: usize = 48;
 enum Row<'a> {
     Event(&'a Event),
     Folded(usize),
+    /// What follows repeats.
+    Loop,
 }
 
 fn rows(events: &[Event]) -> Vec<Row<'_>> {
@@ -30,12 +32,14 @@ fn caption(row: &Row) -> String {
     match row {
         Row::Event(event @ Event { note: Some(note), .. }) => format!("{}  ← {note}", event.caption()),
         Row::Event(event) => event.caption(),
+        Row::Loop => "then again and again:".into(),
         Row::Folded(count) => format!("… {} …", counted(*count, "more step")),
     }
 }
 
 pub fn lines(run: &Run) -> Vec<String> {
-    let rows = rows(&run.events);
+    let (stem, round) = run.events.split_at(run.loop_start.unwrap_or(run.events.len()));
+    let rows = rows(stem).into_iter().chain(run.loop_start.map(|_| Row::Loop)).chain(rows(round)).collect_vec();
     let events = || rows.iter().filter_map(|row| if let Row::Event(event) = row { Some(*event) } else { None });
     let roles: Vec<&str> = events()
         .flat_map(|event| [event.from.as_str(), event.to.as_str()])
@@ -45,17 +49,23 @@ pub fn lines(run: &Run) -> Vec<String> {
     let gap = roles.iter().map(|role| role.width() + 2).max().unwrap_or(0).max(6);
     let mut lines = if events().any(Event::is_alone) {
         vec![rows.iter().map(caption).join(" ")]
-    } else if run.outcome.is_some() && !rows.is_empty() && gap * roles.len() <= WIDEST_CHART {
+    } else if run.outcome.is_some()
+        && !events().any(Event::is_step)
+        && !rows.is_empty()
+        && gap * roles.len() <= WIDEST_CHART
+    {
         let heading = roles.iter().map(|role| padded(role, gap)).join("").trim_end().to_owned();
         std::iter::once(heading)
             .chain(rows.iter().map(|row| format!("{}  {}", lifelines(row, &roles, gap), caption(row))))
             .collect()
     } else {
-        let ends = |event: &Event| format!("{} → {}", event.from, event.to);
+        let ends = |event: &Event| {
+            if event.is_step() { event.from.clone() } else { format!("{} → {}", event.from, event.to) }
+        };
         let width = events().map(|event| ends(event).width()).max().unwrap_or(0);
         let line = |row: &Row| match row {
             Row::Event(event) => format!("{}  {}", padded(&ends(event), width), caption(row)),
-            Row::Folded(_) => caption(row),
+            _ => caption(row),
         };
         rows.iter().map(line).collect::<Vec<_>>()
     };

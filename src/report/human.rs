@@ -1,6 +1,6 @@
 //! Diagnostics for a person at a terminal.
 
-use super::{chart, printable, snippet};
+use super::{answers, chart, printable, snippet};
 use crate::diagnostic::{Diagnostic, Label, Severity};
 use crate::driver::Report;
 use crate::source::{Sources, Span};
@@ -11,7 +11,7 @@ fn painted(text: &str, style: Style, colour: bool) -> String {
     if colour { format!("{style}{text}{style:#}") } else { text.into() }
 }
 
-/// Every diagnostic and note of a file, each followed by an empty line.
+/// Every diagnostic, note and answer of a file, each followed by an empty line.
 pub fn render(report: &Report, colour: bool) -> String {
     let diagnostics = report.diagnostics.iter().map(|found| diagnostic(&report.sources, found, colour));
     let notes = report.notes.iter().map(|note| {
@@ -23,7 +23,18 @@ pub fn render(report: &Report, colour: bool) -> String {
             printable(&note.text)
         )
     });
-    diagnostics.chain(notes).collect()
+    let answers = report.properties.iter().filter_map(|property| {
+        let mut lines = answers::lines(property);
+        let witness = property.witness.iter().filter(|_| report.shows_witnesses).flat_map(chart::lines);
+        lines.extend(
+            witness.enumerate().map(|(number, line)| format!("{}  {line}", if number == 0 { "run:" } else { "    " })),
+        );
+        let (path, line) =
+            (report.sources.path(property.span.file).display(), report.sources.start(property.span).line);
+        let heading = painted(&printable(&format!("{path}:{line}: {}", property.text)), Style::new().bold(), colour);
+        (!lines.is_empty()).then(|| format!("{heading}\n  {}\n\n", printable(&lines.join("\n  "))))
+    });
+    diagnostics.chain(notes).chain(answers).collect()
 }
 
 fn diagnostic(sources: &Sources, found: &Diagnostic, colour: bool) -> String {

@@ -1,7 +1,7 @@
 //! The JSON report. `docs/command-line.md` describes its fields.
 
-use crate::diagnostic::{Datum, Diagnostic, Event};
-use crate::driver::{Property, Report};
+use crate::diagnostic::{Datum, Diagnostic, Event, Property, Run};
+use crate::driver::Report;
 use crate::source::{Sources, Span};
 use serde::Serialize;
 use serde_json::value::RawValue;
@@ -26,6 +26,30 @@ struct Claim<'a> {
     verdict: &'static str,
     #[serde(skip_serializing_if = "Option::is_none")]
     states: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    transitions: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    satisfying: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    examples: Option<Vec<Values<'a>>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    coalitions: Option<&'a [Vec<String>]>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    coalitions_complete: Option<bool>,
+    #[serde(flatten)]
+    witness: Option<Course<'a>>,
+}
+
+#[derive(Serialize)]
+struct Values<'a>(#[serde(serialize_with = "as_object")] &'a [(String, Datum)]);
+
+#[derive(Serialize)]
+struct Course<'a> {
+    run: Vec<Message<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    loop_start: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    outcome: Option<&'a str>,
 }
 
 #[derive(Serialize)]
@@ -53,10 +77,8 @@ struct Finding<'a> {
     #[serde(flatten)]
     place: Place,
     labels: Vec<Placed<'a>>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    run: Option<Vec<Message<'a>>>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    outcome: Option<&'a str>,
+    #[serde(flatten)]
+    run: Option<Course<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     repair: Option<Mend<'a>>,
 }
@@ -66,8 +88,7 @@ struct Message<'a> {
     from: &'a str,
     to: &'a str,
     label: &'a str,
-    #[serde(serialize_with = "as_object")]
-    values: &'a [(String, Datum)],
+    values: Values<'a>,
     #[serde(skip_serializing_if = "Option::is_none")]
     note: Option<&'a str>,
 }
@@ -98,15 +119,23 @@ fn place(sources: &Sources, span: Span) -> Place {
     }
 }
 
-fn finding<'a>(sources: &Sources, found: &'a Diagnostic) -> Finding<'a> {
-    let placed = |span, text| Placed { text, place: place(sources, span) };
+fn course<'a>(run: &'a Run) -> Course<'a> {
     let message = |event: &'a Event| Message {
         from: &event.from,
         to: &event.to,
         label: &event.label,
-        values: &event.values,
+        values: Values(&event.values),
         note: event.note.as_deref(),
     };
+    Course {
+        run: run.events.iter().map(message).collect(),
+        loop_start: run.loop_start,
+        outcome: run.outcome.as_deref(),
+    }
+}
+
+fn finding<'a>(sources: &Sources, found: &'a Diagnostic) -> Finding<'a> {
+    let placed = |span, text| Placed { text, place: place(sources, span) };
     Finding {
         code: found.code.name(),
         severity: found.severity.name(),
@@ -114,8 +143,7 @@ fn finding<'a>(sources: &Sources, found: &'a Diagnostic) -> Finding<'a> {
         help: found.help.as_deref(),
         place: place(sources, found.span),
         labels: found.labels.iter().map(|label| placed(label.span, &label.text)).collect(),
-        run: found.run.as_ref().map(|run| run.events.iter().map(message).collect()),
-        outcome: found.run.as_ref().and_then(|run| run.outcome.as_deref()),
+        run: found.run.as_ref().map(course),
         repair: found.repairs.first().map(|repair| Mend {
             narrows: repair.narrows,
             edits: repair.edits.iter().map(|edit| placed(edit.span, &edit.text)).collect(),
@@ -130,6 +158,12 @@ pub fn render<'a>(report: &'a Report) -> String {
         line: report.sources.start(own.span).line,
         verdict: own.verdict.name(),
         states: own.states,
+        transitions: own.transitions,
+        satisfying: own.satisfying.as_ref().map(|states| states.count),
+        examples: own.satisfying.as_ref().map(|states| states.first.iter().map(|state| Values(state)).collect()),
+        coalitions: own.coalitions.as_ref().map(|coalitions| &coalitions.minimal[..]),
+        coalitions_complete: own.coalitions.as_ref().map(|coalitions| coalitions.is_whole),
+        witness: own.witness.as_ref().map(course),
     };
     let file = File {
         path: report.main().path.display().to_string(),

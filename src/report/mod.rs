@@ -1,5 +1,6 @@
 //! Reports as text, for people and for programs.
 
+mod answers;
 mod chart;
 pub mod human;
 pub mod json;
@@ -32,6 +33,14 @@ pub fn summary(report: &Report) -> String {
     let tally = report.tally;
     let detail = match report.verdict() {
         Verdict::Proved if let Some(achievement) = &report.achievement => achievement.clone(),
+        Verdict::Proved if tally.properties > 0 => {
+            let (queries, claims): (Vec<_>, Vec<_>) =
+                report.properties.iter().partition(|own| own.satisfying.is_some());
+            let protocols = (tally.protocols > 0).then(|| counted(tally.protocols, "protocol"));
+            let claims = (!claims.is_empty()).then(|| counted(claims.len(), "property"));
+            let queries = (!queries.is_empty()).then(|| format!("{} answered", counted(queries.len(), "query")));
+            [protocols, claims, queries].into_iter().flatten().collect::<Vec<_>>().join(", ")
+        }
         Verdict::Proved if !report.properties.is_empty() => {
             format!("{}, {}", counted(report.properties.len(), "assertion"), counted(tally.states, "state"))
         }

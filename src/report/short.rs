@@ -1,6 +1,6 @@
 //! One line for each diagnostic, as compilers print them.
 
-use super::printable;
+use super::{answers, printable};
 use crate::driver::Report;
 use crate::source::Span;
 
@@ -13,5 +13,11 @@ pub fn render(report: &Report) -> String {
         .diagnostics
         .iter()
         .map(|found| line(found.span, format!("{}[{}]", found.severity.name(), found.code.name()), &found.message));
-    diagnostics.chain(report.notes.iter().map(|note| line(note.span, "note".into(), &note.text))).collect()
+    let answers = report.properties.iter().flat_map(|property| {
+        answers::lines(property).into_iter().map(|text| line(property.span, "note".into(), text.trim_start()))
+    });
+    diagnostics
+        .chain(report.notes.iter().map(|note| line(note.span, "note".into(), &note.text)))
+        .chain(answers)
+        .collect()
 }

@@ -6,9 +6,9 @@ use crate::diagnostic::{Code, Datum, Diagnostic, counted};
 use crate::limits::Exceeded;
 use crate::logic::{Sort, Term, Value, Variable, witness};
 use crate::protocol::graph::{EdgeId, Graph};
-use crate::protocol::narrate::bare_event;
+use crate::protocol::narrate::{bare_event, item_datum};
 use crate::protocol::stepper::{Position, Sent, Stepper};
-use crate::protocol::{ActionId, Item, MessageId, Protocol, Shape};
+use crate::protocol::{ActionId, Item, MessageId, Protocol, Shape, parts};
 use crate::solve::{Effort, Outcome, Solver};
 use crate::source::Sources;
 use itertools::Itertools;
@@ -77,19 +77,15 @@ impl<'a> Tracer<'a> {
     }
 
     fn caption(&self, message: MessageId, sent: &Sent) -> String {
-        let (protocol, action) = (self.stepper.protocol, self.stepper.protocol.action_of(message));
-        let slots = action.slots();
-        self.spell(message, |position, item| {
-            let parts = slots[position].iter().filter_map(|slot| sent.slots[slot.position()?].value().cloned());
-            let (name, type_name) = match (item, item.name().map(|name| &protocol.names[name])) {
-                (_, Some(name)) => (format!("{} = ", name.text), &*name.type_name),
-                (Item::Anonymous(text), _) => (String::new(), &**text),
-                _ => Default::default(),
+        let (protocol, slots) = (self.stepper.protocol, self.stepper.protocol.action_of(message).slots());
+        self.spell(message, |position, _| {
+            let (name, datum) = item_datum(protocol, message, position, &parts(&slots[position], &sent.slots));
+            let value = if let Datum::Text(text) = datum {
+                serde_json::Value::from(text).to_string()
+            } else {
+                datum.to_string()
             };
-            match action.payload[position].datum(&parts.collect_vec(), type_name, &protocol.literals) {
-                Datum::Text(text) => format!("{name}{}", serde_json::Value::from(text)),
-                datum => format!("{name}{datum}"),
-            }
+            name.into_iter().chain([value]).join(" = ")
         })
     }
 
@@ -102,6 +98,7 @@ impl<'a> Tracer<'a> {
     fn filled(&self, action: ActionId, places: &[MessageId], typed: &Typed) -> Result<Sent, String> {
         let (protocol, mut sent) = (self.stepper.protocol, self.open(action));
         let (shapes, slots) = (&protocol.actions[action].payload, protocol.actions[action].slots());
+        let mut given = Vec::new();
         for (position, &(name, text)) in typed.values.iter().enumerate() {
             let is_named = |item: &Item| item.name().is_some_and(|own| Some(&*protocol.names[own].text) == name);
             let named = places.iter().find_map(|&place| protocol.messages[place].items.iter().position(is_named));
@@ -110,6 +107,10 @@ impl<'a> Tracer<'a> {
                 None if position < shapes.len() => position,
                 None => return Err(format!("{} has {}", protocol.quote(action), counted(shapes.len(), "value"))),
             };
+            if given.contains(&position) {
+                return Err(format!("value {} of {} is given twice", position + 1, protocol.quote(action)));
+            }
+            given.push(position);
             if text != "_" {
                 let parts = value(&shapes[position], text).ok_or_else(|| format!("{text} has the wrong type"))?;
                 slots[position]

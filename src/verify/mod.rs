@@ -14,3 +14,4 @@ mod walk;
 pub use progress::{Alternative, plain_query};
 pub use prover::{Patience, Prover, Reach, Witness};
 pub use traps::{Cycle, Fairness};
+pub use walk::follow;

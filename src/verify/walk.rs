@@ -117,15 +117,48 @@ fn walk(
     (steps, true)
 }
 
-fn choose(transition: &Transition, values: &Valuation, solver: &mut Solver, solved: &mut usize) -> Option<Vec<Value>> {
+/// Chooses values with which these transitions lead from the given values to the goal, and takes them.
+pub fn follow(
+    system: &System,
+    path: &[usize],
+    values: &mut Valuation,
+    goal: &Term,
+    solver: &mut Solver,
+) -> Option<Vec<Step>> {
+    let (mut held, mut guards, mut inputs) = (FxHashMap::<Variable, Term>::default(), Vec::new(), Vec::new());
+    let read = |term: &Term, held: &FxHashMap<Variable, Term>| {
+        term.substitute(&mut |variable| {
+            Some(held.get(&variable).cloned().unwrap_or_else(|| Term::constant(values.get(variable))))
+        })
+    };
+    for transition in path.iter().map(|&number| &system.transitions[number]) {
+        let fresh: Vec<Variable> = transition.chosen.iter().map(|slot| Variable::fresh(slot.sort())).collect();
+        held.extend(transition.chosen.iter().copied().zip(fresh.iter().map(|input| input.term())));
+        guards.push(read(&transition.guard, &held));
+        let assigned: Vec<_> =
+            transition.assignments.iter().map(|(variable, value)| (*variable, read(value, &held))).collect();
+        held.extend(assigned);
+        inputs.push(fresh);
+    }
+    let model = solved(&Term::all(guards).and(&read(goal, &held)), Effort::USUAL, solver, &mut 0)?;
+    let step = |(&transition, inputs): (&usize, Vec<Variable>)| {
+        let step = Step { transition, chosen: inputs.into_iter().map(|input| model.get(input)).collect() };
+        system.take(&step, values).map(|()| step)
+    };
+    path.iter().zip(inputs).map(step).collect()
+}
+
+/// Values that meet a condition: guessed, or else from the solver, which is counted.
+fn solved(condition: &Term, effort: Effort, solver: &mut Solver, count: &mut usize) -> Option<Valuation> {
+    witness::guessed_values(condition).or_else(|| {
+        *count += 1;
+        if let Outcome::Model(model) = solver.model(condition, effort) { Some(model) } else { None }
+    })
+}
+
+fn choose(transition: &Transition, values: &Valuation, solver: &mut Solver, count: &mut usize) -> Option<Vec<Value>> {
     let guard = Some(values.apply_except(&transition.chosen, &transition.guard)).filter(|guard| !guard.is_false())?;
-    let chosen = witness::guessed_values(&guard).or_else(|| {
-        *solved += 1;
-        match solver.model(&guard, Effort::BRIEF) {
-            Outcome::Model(model) => Some(model),
-            _ => None,
-        }
-    })?;
+    let chosen = solved(&guard, Effort::BRIEF, solver, count)?;
     Some(transition.chosen.iter().map(|&variable| chosen.get(variable)).collect())
 }
 

@@ -73,7 +73,7 @@ fn a_process_may_choose_less_and_must_take_all() {
     plays(&choice("B", "A"), one);
     plays(&choice("B", "A"), either);
     assert_eq!(fails(&choice("A", "B"), one, "nonconforming", "yes"), "no{}");
-    fails(&choice("A", "B"), either, "nonconforming", "no");
+    fails(&choice("A", "B"), either, "nonconforming", "yes");
     plays(&choice("A", "B"), "P = (yes -> SKIP alpha P | no -> SKIP alpha P)");
 }
 
@@ -157,4 +157,47 @@ fn a_wrong_role_is_a_usage_error_that_lists_the_roles() {
     let folder = folder(&[("p.scr", &wrapped(RAISE)), ("b.csp", "P = (ask -> P)")]);
     let finished = run_in(folder.path(), &["conform", "p.scr", "--role", "Z", "b.csp"]);
     assert_eq!((finished.status, finished.errors.as_str()), (2, "error: no role is named `Z`; choose A or B\n"));
+}
+
+#[test]
+fn a_message_that_can_be_there_early_is_followed_if_the_process_would_take_it() {
+    let protocol = "a() from A to B; c() from C to B; ok() from B to A;";
+    plays(protocol, "P = (a -> c -> Q | c -> a -> Q)\nQ = (ok -> SKIP {})");
+    fails(protocol, "P = (a -> c -> Q | c -> STOP {})\nQ = (ok -> SKIP {})", "nonconforming", "STOP {}");
+    fails(protocol, "P = (a -> SKIP {}) ||| (c -> ok -> SKIP {})", "nonconforming", "ok");
+    plays("a() from A to B; go() from B to C; c() from C to B;", "P = (a -> go -> P | c -> P)");
+}
+
+#[test]
+fn turning_away_in_the_middle_of_a_message_is_never_proved() {
+    let protocol = "par { @[x < y] a(x: Nat, y: Nat) from B to A; } and { c() from C to B; }";
+    let process =
+        "P = (a!1 -> (a!2 -> c -> SKIP {} | c -> a!0 -> SKIP {}) | c -> a!1 -> a!2 -> SKIP {})\nalpha a = integer";
+    assert_eq!(judge(protocol, process).0, "undecided");
+}
+
+#[test]
+fn an_opaque_type_has_the_values_of_all_its_channels() {
+    let token = "issue(t: Token) from B to A; use(t) from A to B;";
+    let process = |values| format!("P = (issue!7 -> use?t -> SKIP {{}})\nalpha issue = integer\nalpha use = {values}");
+    plays(token, &process("integer"));
+    fails(token, &process("{1, 2}"), "nonconforming", "use?t");
+    let two = "m(x: Token) from A to B; @[y != x] k(y: Token) from A to B;";
+    fails(two, "P = (m?x -> k?y -> SKIP {})\nalpha m = alpha k = {red}", "nonconforming", "k?y");
+}
+
+#[test]
+fn all_receivers_get_the_same_values() {
+    let process = |second| format!("P = (a.m!1 -> c.m!{second} -> SKIP {{}})\nalpha m = integer");
+    plays("m(Int) from B to A, C;", &process(1));
+    fails("m(Int) from B to A, C;", &process(2), "nonconforming", "c.m!2");
+    plays("m(x: Int) from B to A, C;", "P = (a.m -> c.m -> SKIP {})");
+}
+
+#[test]
+fn the_place_tells_one_label_with_two_payloads_apart() {
+    plays(
+        "m(x: Nat) from A to B; m(y: u8) from A to B; m() from A to B;",
+        "P = (a.m?x -> a.m?y -> m -> SKIP {})\nalpha a.m = integer",
+    );
 }

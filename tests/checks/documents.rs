@@ -1,6 +1,6 @@
 //! The examples and the manual say what the program does.
 
-use crate::support::{file, run_in};
+use crate::support::{file, model, run_in};
 use scribble_check::diagnostic::Code;
 use serde_json::Value;
 use std::path::Path;
@@ -41,8 +41,11 @@ fn every_example_has_its_verdict() {
         [
             "./commit.scr proved",
             "./download.scr proved",
+            "./haggle.scr proved",
             "./handover.csp proved",
             "./login.nuscr proved",
+            "./norms/conference.nmc proved",
+            "./norms/pavement.nmc proved dead-end 23:1",
             "./server.csp proved",
             "./shop.scr proved",
             "./wrong/auction.scr failed no-progress 4:3",
@@ -69,6 +72,7 @@ fn protocols_in_the_manual_are_proved() {
     let protocols = blocks("scribble");
     assert!(!protocols.is_empty());
     protocols.iter().for_each(|protocol| file(protocol).is_proved());
+    blocks("nmc").iter().for_each(|text| model(text).is_proved());
 }
 
 #[test]

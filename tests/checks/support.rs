@@ -50,6 +50,10 @@ pub fn process(marked: &str) -> Case {
     Case { language: Language::Csp, ..file(marked) }
 }
 
+pub fn model(marked: &str) -> Case {
+    Case { language: Language::Norms, ..file(marked) }
+}
+
 impl Case {
     pub fn nuscr(self) -> Case {
         Case { language: Language::Nuscr, ..self }

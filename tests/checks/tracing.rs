@@ -80,3 +80,19 @@ fn like_messages_are_told_apart_by_their_values() {
     accepts(body, "m(0) q");
     refuses(body, "m(0) p", "p");
 }
+
+#[test]
+fn all_receivers_get_the_same_values_and_none_is_given_twice() {
+    accepts("m(Int) from A to B, C;", "m(1) m(1)");
+    refuses("m(Int) from A to B, C;", "m(1) m(2)", "m(2)");
+    assert_eq!(refuses(BID, "open(5,x=6)", "open(5,x=6)"), "value 1 of `open` is given twice");
+}
+
+#[test]
+fn a_role_passes_over_a_loop_that_values_keep_going() {
+    let body = "m(n: Nat) from A to C;
+        rec L { choice at A { @[n > 0] a() from A to C; continue L; } or { @[n = 0] e() from A to C; } } c() from D to B;";
+    accepts(body, "m(1) c a");
+    accepts(body, "c m(1)");
+    refuses(body, "m(1) c e", "e");
+}

@@ -12,3 +12,4 @@ mod open_values;
 mod sight;
 mod structure;
 mod syntax;
+mod temporal;

@@ -8,6 +8,17 @@ use scribble_check::lang::Language;
 use scribble_check::source::Source;
 use std::time::Duration;
 
+const PROPERTIES: [&str; 8] = [
+    "ltl G (c.1 -> F a)",
+    "ltl F G !a",
+    "ltl G (c -> X (!c | c != 2))",
+    "invariant c < 2",
+    "ctl AG EF a",
+    "ctl AG (c.0 -> EX c)",
+    "ctl EG !c.2",
+    "ltl G F (c | ended | stuck)",
+];
+
 const CLAIMS: [&str; 7] = [
     "X [T= Y",
     "X [F= Y",
@@ -47,11 +58,15 @@ fn the_solver_agrees_with_the_search() {
     campaign::run(150, |random| {
         let definitions = ["P", "Q"].map(|name| format!("{name}(n) = {}\n", process(random, 2))).concat();
         let (claim, hidden) = (CLAIMS[random.usize(..CLAIMS.len())], ["", " \\ {h}"][random.usize(..2)]);
+        let claim = match random.bool() {
+            true => format!("assert {claim}"),
+            false => format!("assert RUN {{a}} :[deadlock free]\n--@ {}", PROPERTIES[random.usize(..PROPERTIES.len())]),
+        };
         let specification = ["P(x mod 3)", "P(1)", "Q(0)", "(P(x mod 3) |~| Q(0))"][random.usize(..4)];
         let check = |values: &str| {
             let text = format!(
-                "{definitions}X = (go?x -> {specification}{hidden})\nY = (go?x -> P(x mod 3){hidden})\n\
-                 alpha c = {{0, 1, 2}}\nalpha go = {values}\nassert {claim}\n"
+                "{definitions}Y = (go?x -> (P(x mod 3) || RUN {{a, c}}){hidden})\nX = (go?x -> ({specification} || RUN {{a, c}}){hidden})\n\
+                 alpha c = {{0, 1, 2}}\nalpha go = {values}\n{claim}\n"
             );
             Case { report: analyse(Source::new("random.csp", text.as_str()), Language::Csp, &options), text }
         };

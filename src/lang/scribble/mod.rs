@@ -6,6 +6,7 @@ mod lower;
 mod modules;
 mod parse;
 mod program;
+mod properties;
 mod spelling;
 mod syntax;
 mod token;
@@ -13,11 +14,14 @@ mod types;
 mod typing;
 mod variables;
 
+pub use properties::Names;
+
 use crate::diagnostic::{Code, Diagnostic};
-use crate::lang::Language;
+use crate::lang::formula::syntax::Item;
+use crate::lang::{Language, formula};
 use crate::protocol::Layout;
 use crate::protocol::check::{Prepared, Purpose, Spelling};
-use crate::source::Sources;
+use crate::source::{Sources, Span};
 use lower::lower;
 use program::Program;
 use std::path::PathBuf;
@@ -46,7 +50,22 @@ pub fn read<R>(
     Some(work(&mut File { is_built: vec![false; program.definitions.len()], program, has_clashes }, diagnostics))
 }
 
+/// The items in the main file's `//@` comments, each with whether it is within a protocol.
+pub fn properties(sources: &Sources, faults: &mut Vec<Diagnostic>) -> Vec<(Item, bool)> {
+    formula::comments::<token::Token>(sources, "//@", faults)
+}
+
 impl File<'_> {
+    /// The names of the file's own protocols, in order.
+    pub fn heads(&self) -> Vec<Span> {
+        self.program
+            .definitions
+            .iter()
+            .filter(|definition| definition.module == 0)
+            .map(|definition| definition.syntax.name)
+            .collect()
+    }
+
     /// The file's own protocols: each one's number and name, and whether it is `aux`.
     pub fn protocols(&self) -> Vec<(usize, String, bool)> {
         let own = self.program.definitions.iter().enumerate().filter(|(_, definition)| definition.module == 0);

@@ -99,7 +99,7 @@ impl Program {
         diagnostic.here(if claim.is_some() { "this does not hold" } else { "the main process" }).run(Run {
             events,
             outcome,
-            about: None,
+            ..Run::default()
         })
     }
 }

@@ -7,6 +7,9 @@ mod explicit;
 mod network;
 mod refinement;
 mod symbolic;
+mod temporal;
+
+pub use temporal::Watched;
 
 use super::state::State;
 use super::{Claim, Fault, NodeId, Program};

@@ -108,7 +108,7 @@ impl Checker<'_> {
                 format!("{} never reads {}", protocol.roles[protocol.actions[action].to], protocol.quote(action)),
             ),
         };
-        let run = Run { events, outcome: Some(outcome), about: None };
+        let run = Run { loop_start: None, events, outcome: Some(outcome), about: None };
         if !has_rivals {
             return Diagnostic::error(code, span, "the blocks of this `par` can hold each other up")
                 .here("messages of one block can queue behind those of another")

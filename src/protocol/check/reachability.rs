@@ -104,7 +104,12 @@ fn left_waiting(
             protocol.messages.iter().any(|message| message.assertion.is_some()),
         ) {
             let events = events_along(protocol, graph, &graph.shortest_path_to(edge.from));
-            diagnostic = diagnostic.run(Run { events, outcome: Some(outcome.clone()), about: Some(other.clone()) });
+            diagnostic = diagnostic.run(Run {
+                loop_start: None,
+                events,
+                outcome: Some(outcome.clone()),
+                about: Some(other.clone()),
+            });
         }
     }
     diagnostic.here(outcome).help("give the loop a way out")

@@ -283,6 +283,7 @@ impl<'a> Lowerer<'a> {
                 thread: context.thread,
                 items: items.iter().map(again).collect(),
                 assertion: assertion.take_if(|_| number == 0),
+                copy: (receivers.len() > 1).then_some(number as u32),
             });
             next = self.protocol.flow.push(Flow::Message(message, next));
         }

@@ -1,0 +1,172 @@
+//! The temporal properties of a file, from its own text and from the options.
+
+use super::{Report, Session, Verdict};
+use crate::diagnostic::{Code, Diagnostic, Property};
+use crate::lang::formula::property::question;
+use crate::lang::formula::syntax::{Claim, Item, Statement};
+use crate::lang::{csp, formula, norms, scribble};
+use crate::process::Program;
+use crate::protocol::RoleId;
+use crate::protocol::check::Prepared;
+use crate::protocol::temporal::Subject;
+use crate::source::{FileId, Source, Span};
+use crate::temporal::{Question, Truth, Undecided};
+use itertools::Itertools;
+
+const AT_END: &str = "nothing more happens";
+
+fn claims<'a>(items: &[&'a Item]) -> Vec<(Span, &'a Claim)> {
+    items
+        .iter()
+        .filter_map(|item| if let Statement::Claim(claim) = &item.form { Some((item.span, claim)) } else { None })
+        .collect()
+}
+
+impl Report {
+    fn record(&mut self, (property, diagnostic): (Property, Option<Diagnostic>)) {
+        self.tally.states += property.states.unwrap_or(0);
+        self.tally.properties += 1;
+        self.properties.push(property);
+        self.diagnostics.extend(diagnostic);
+    }
+}
+
+impl Session<'_> {
+    /// The items given as options. Each is a source of its own, for findings to point into.
+    fn given_items(&self, report: &mut Report) -> Vec<Item> {
+        report.shows_witnesses = self.options.settings.wants_notes;
+        let items = |text: &String| {
+            let file = report.sources.add(Source::new("--property", text));
+            formula::items(&report.sources, file, false, &mut report.diagnostics)
+        };
+        self.options.properties.iter().flat_map(items).collect()
+    }
+
+    pub(super) fn check_norms(&mut self, source: Source) -> Report {
+        let mut report = Report::new(source);
+        let mut items = formula::items(&report.sources, FileId::MAIN, true, &mut report.diagnostics);
+        items.extend(self.given_items(&mut report));
+        if report.diagnostics.is_empty() && !items.is_empty() {
+            match norms::read(&report.sources, &items.iter().collect_vec()) {
+                Err(faults) => report.diagnostics = faults,
+                Ok(model) if model.asked.is_empty() => {}
+                Ok(model) => {
+                    let findings =
+                        model.answer(model.asked[0].question.span, self.solver.deadline, &self.options.progress);
+                    report.tally.properties = findings.properties.len();
+                    report.tally.states = findings.properties.iter().find_map(|own| own.states).unwrap_or(0);
+                    (report.properties, report.diagnostics) = (findings.properties, findings.diagnostics);
+                }
+            }
+        }
+        report.tidy();
+        report
+    }
+
+    pub(super) fn check_process_properties(&mut self, program: &Program, report: &mut Report) {
+        let mut items = csp::properties(&report.sources, &mut report.diagnostics);
+        items.extend(self.given_items(report));
+        let (items, sources) = (items.iter().collect_vec(), report.sources.clone());
+        for claim in claims(&items) {
+            let Some(main) = program.main else {
+                let found = Diagnostic::error(Code::UnknownProcess, claim.0, "this file has no main process");
+                return report.diagnostics.push(found.here("so this is about nothing"));
+            };
+            let mut names = csp::Names::new(&sources, program, main);
+            match question(&sources, &mut names, claim, &items, true) {
+                Err(fault) => report.diagnostics.push(*fault),
+                Ok(question) => {
+                    report.record(match program.check_property(main, &question, &names.watched, &mut self.solver) {
+                        Ok(judgement) => question.conclude(judgement, AT_END),
+                        Err(fault) => (question.property(Verdict::Undecided), Some(*fault)),
+                    })
+                }
+            }
+        }
+    }
+
+    /// `passers` are the roles that go on past a loop that may never end.
+    pub(super) fn check_protocol_properties(&mut self, report: &mut Report, passers: &[(Span, RoleId)]) {
+        let is_sound = report.verdict() != Verdict::Failed;
+        let (written, given) =
+            (scribble::properties(&report.sources, &mut report.diagnostics), self.given_items(report));
+        if written.is_empty() && given.is_empty() {
+            return;
+        }
+        let Ok((unbuilt, built)) = self.build(report.main().clone(), None) else { return };
+        report.diagnostics.extend(unbuilt.diagnostics.into_iter().filter(|found| found.code == Code::Limit));
+        let (sources, heads) = (report.sources.clone(), &unbuilt.protocols);
+        let owner = |(item, is_within): &(Item, bool)| {
+            let after = heads.partition_point(|head| head.start < item.span.start);
+            heads.get(if *is_within || after == heads.len() { after.checked_sub(1)? } else { after }).copied()
+        };
+        let mut misfits = Vec::new();
+        for prepared in &built {
+            let protocol = prepared.protocol();
+            let items = written
+                .iter()
+                .filter(|own| owner(own) == Some(protocol.span))
+                .map(|(item, _)| item)
+                .chain(&given)
+                .collect_vec();
+            for claim in claims(&items) {
+                let mut names = scribble::Names::new(protocol);
+                match question(&sources, &mut names, claim, &items, true) {
+                    Err(fault) => misfits.push((claim.0, *fault)),
+                    Ok(question) if !is_sound => report.record((question.property(Verdict::Undecided), None)),
+                    Ok(question) => {
+                        let has_passers = passers.iter().any(|(span, _)| *span == protocol.span);
+                        report.record(self.check_protocol_property(prepared, &question, &names, has_passers));
+                    }
+                }
+            }
+        }
+        // An option is meant for those protocols that have its names.
+        let is_answered = |span: Span| report.properties.iter().any(|own| own.span == span);
+        let misfits =
+            misfits.into_iter().filter(|(span, _)| !is_answered(*span)).unique_by(|(span, _)| *span).collect_vec();
+        report.diagnostics.extend(misfits.into_iter().map(|(_, fault)| fault));
+        let is_homeless =
+            |own: &&(Item, bool)| is_sound && built.iter().all(|prepared| Some(prepared.protocol().span) != owner(own));
+        let homeless = written
+            .iter()
+            .filter(is_homeless)
+            .map(|(item, _)| item)
+            .chain(given.iter().filter(|_| is_sound && built.is_empty()));
+        report.diagnostics.extend(homeless.map(|item| {
+            let found =
+                Diagnostic::error(Code::Unsupported, item.span, "this is about no protocol that is checked by itself");
+            found.here("move it to a protocol that is not `aux`")
+        }));
+        report.tidy();
+    }
+
+    fn check_protocol_property(
+        &mut self,
+        prepared: &Prepared,
+        question: &Question,
+        names: &scribble::Names,
+        has_passers: bool,
+    ) -> (Property, Option<Diagnostic>) {
+        let mut judge = || {
+            let (graph, runs) = (prepared.merged_graph(&mut self.solver)?, prepared.graph_of_runs(&mut self.solver)?);
+            let subject = Subject {
+                protocol: prepared.protocol(),
+                graph: &graph,
+                runs: &runs,
+                question,
+                watched: &names.watched,
+            };
+            let judgement = subject.check(&mut self.solver)?;
+            // Only a run that never waits in such a loop is sure to be a whole one.
+            if has_passers
+                && (judgement.truth != Truth::Fails
+                    || judgement.evidence.as_ref().is_none_or(|run| run.loop_start.is_some()))
+            {
+                return Err(Undecided::Because("some roles go on past a loop that may never end".into()));
+            }
+            Ok(judgement)
+        };
+        question.conclude(judge(), AT_END)
+    }
+}

@@ -1,0 +1,128 @@
+//! Answers a model's checks and queries, in its own names.
+
+use super::model::{Asked, Fault, Model, Packed};
+use super::space::{Halt, Space, uncomputable};
+use super::stepping::Stopped;
+use crate::diagnostic::{Code, Diagnostic, Event, Property, Satisfying, Verdict};
+use crate::source::Span;
+use crate::temporal::explicit::{DeadEnds, Labelled, Structure, Trail};
+use crate::temporal::{Evidence, Undecided};
+use itertools::Itertools;
+use std::time::Instant;
+
+const STATES_SHOWN: usize = 10;
+const AT_END: &str = "nothing more happens";
+
+#[derive(Default)]
+pub struct Findings {
+    pub properties: Vec<Property>,
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+impl Model {
+    /// `span` stands for the model as a whole.
+    pub fn answer(&self, span: Span, deadline: Instant, progress: &dyn Fn(usize)) -> Findings {
+        let mut findings = Findings::default();
+        let space = Space::new(self, deadline, progress).map_err(|halt| match halt {
+            Halt::Fault(state, stopped) => self.explain(span, state, stopped),
+            Halt::Undecided(reason) => reason.at(span),
+        });
+        for asked in &self.asked {
+            let answer = space.as_ref().ok().map(|space| self.answer_one(space, asked, deadline));
+            let (property, diagnostic) = match answer {
+                Some(answer) => answer.unwrap_or_else(|undecided| asked.question.conclude(Err(undecided), AT_END)),
+                None => (asked.question.property(Verdict::Undecided), None),
+            };
+            findings.properties.push(property);
+            findings.diagnostics.extend(diagnostic);
+        }
+        findings.diagnostics.extend(space.err());
+        findings
+    }
+
+    fn explain(&self, whole: Span, state: Packed, (fault, span): Stopped) -> Diagnostic {
+        let (code, message) = match fault {
+            Fault::Overflow => return uncomputable().at(whole),
+            Fault::DivisionByZero => (Code::DivisionByZero, "this can divide by zero".into()),
+            Fault::NoSuchElement => (Code::OutOfRange, "this index can be outside its array".into()),
+            Fault::NoCase => (Code::OutOfRange, "it can be that none of these cases applies".into()),
+            Fault::NoOwner => (Code::UnknownRole, "this can be something other than an agent".into()),
+            Fault::Outside(cell, value) => (
+                Code::OutOfRange,
+                format!("this can be {}, which `{}` cannot hold", self.symbols.spell(value), self.cells[cell].name),
+            ),
+        };
+        let values = self.describe(state, None).into_iter().map(|(name, value)| format!("{name} = {value}")).join(", ");
+        Diagnostic::error(code, span, message)
+            .here(format!("where {values}"))
+            .help("rule that out with a `when` or a `constraint`")
+    }
+
+    fn answer_one(
+        &self,
+        space: &Space,
+        asked: &Asked,
+        deadline: Instant,
+    ) -> Result<(Property, Option<Diagnostic>), Undecided> {
+        let (question, mut structure) = (&asked.question, Structure::default());
+        let atoms = space.labels(&self.cells, &[&question.atoms[..], std::slice::from_ref(&self.init)].concat())?;
+        let (initial, norms) =
+            (&atoms[question.atoms.len()], if question.formulas.has_coalitions() { asked.norms } else { 0 });
+        for state in 0..space.states.len() {
+            let moves =
+                space.leaving(state).iter().map(|arc| (arc.to, u64::from(arc.breaks & norms != 0) << arc.owner));
+            structure.add_state(initial[state], moves, state as u32);
+        }
+        let labelled = Labelled { structure: &structure, atoms: &atoms, question, deadline };
+        let tell = |trail: Trail| self.tell(space, &structure, trail);
+        let (property, diagnostic) = if asked.is_query {
+            let answer = labelled.query()?;
+            let first = answer
+                .satisfying
+                .ones()
+                .take(STATES_SHOWN)
+                .map(|state| self.describe(space.states[state], None))
+                .collect();
+            let satisfying = Some(Satisfying { count: answer.satisfying.count_ones(..), first });
+            let warning = answer.dead_end.map(|trail| {
+                let found = Diagnostic::warning(
+                    Code::DeadEnd,
+                    question.span,
+                    format!("a run can come to a dead end{}", question.compliance(trail.complying)),
+                );
+                let found = found
+                    .here("a state with no move satisfies every `AF` and `AX`")
+                    .help("a `check` counts such a run too");
+                found.run(question.run(tell(trail), AT_END))
+            });
+            (Property { satisfying, ..question.conclude(Ok(answer.judgement.told(tell)), AT_END).0 }, warning)
+        } else if initial.is_clear() {
+            let found =
+                Diagnostic::error(Code::Unsatisfiable, question.span, "no state is initial, so this says nothing");
+            (question.property(Verdict::Failed), Some(found.here("no state meets every `init` and `constraint`")))
+        } else {
+            question.conclude(Ok(labelled.check(&[DeadEnds::Halt, DeadEnds::Vanish])?.told(tell)), AT_END)
+        };
+        Ok((
+            Property { states: Some(space.states.len()), transitions: Some(space.transitions), ..property },
+            diagnostic,
+        ))
+    }
+
+    fn tell(&self, space: &Space, structure: &Structure, trail: Trail) -> Evidence<Event> {
+        let mut is_first = true;
+        trail.expand(|step| {
+            if std::mem::take(&mut is_first) {
+                return [Event::step("start".into(), String::new(), self.describe(space.states[step as usize], None))];
+            }
+            let from = structure.edges[step as usize].from as usize;
+            let arc = space.leaving(from)[step as usize - structure.leaving(from).start];
+            let changes = self.describe(space.states[arc.to as usize], Some(space.states[from]));
+            [Event::step(
+                self.agents[usize::from(arc.owner)].clone(),
+                self.moves[arc.by_move as usize].name.clone(),
+                changes,
+            )]
+        })
+    }
+}

@@ -1,0 +1,96 @@
+//! Finite models, in time linear in their size for each operator and each coalition tried.
+
+mod coalitions;
+mod evaluate;
+mod evidence;
+mod positions;
+mod structure;
+
+pub use evidence::Trail;
+pub use positions::{Positions, Stepped};
+pub use structure::Structure;
+
+use super::formula::Formula;
+use super::{Judgement, Question, Truth, Undecided};
+use evaluate::{Evaluator, Extent, View};
+use fixedbitset::FixedBitSet;
+use std::time::Instant;
+
+/// What becomes of a run that comes to a state with no move.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum DeadEnds {
+    /// It takes the state's halting edge.
+    Halt,
+    /// It is no run, as in NorMC.
+    Vanish,
+}
+
+/// A structure, and the states in which each atom of a question holds.
+#[derive(Clone, Copy)]
+pub struct Labelled<'a> {
+    pub structure: &'a Structure,
+    pub atoms: &'a [FixedBitSet],
+    pub question: &'a Question,
+    pub deadline: Instant,
+}
+
+pub struct Answer {
+    pub satisfying: FixedBitSet,
+    pub judgement: Judgement<u32>,
+    /// A run to a dead end that may have a part in the answer.
+    pub dead_end: Option<Trail>,
+}
+
+impl Labelled<'_> {
+    /// Whether the formula holds in every initial state, in each of the given readings. Evidence
+    /// starts with its first state, and goes on with edges.
+    pub fn check(self, readings: &[DeadEnds]) -> Result<Judgement<u32>, Undecided> {
+        let (mut formulas, root) = (self.question.formulas.clone(), self.question.root);
+        let truth = formulas.truth();
+        let is_fair = formulas.add(Formula::Exists(truth));
+        let mut evaluators: Vec<_> = readings.iter().map(|&ends| Evaluator::new(self, &formulas, ends)).collect();
+        let mut failures = Vec::new();
+        for evaluator in &mut evaluators {
+            failures.push(evaluator.first_failure(root, View::of(0))?);
+        }
+        let (truth, evidence) =
+            match failures.iter().enumerate().find_map(|(reading, state)| Some((reading, (*state)?))) {
+                Some((reading, state)) => {
+                    let is_by_dead_end = readings[reading] == DeadEnds::Halt && failures.contains(&None);
+                    (
+                        if is_by_dead_end { Truth::HoldsByDeadEnd } else { Truth::Fails },
+                        evaluators[reading].trail(root, false, state)?,
+                    )
+                }
+                None if self.question.assumes_fairness
+                    && evaluators[0].first_failure(is_fair, View::of(0))?.is_some() =>
+                {
+                    (Truth::HasNoFairRun, None)
+                }
+                None => match self.structure.initial.minimum() {
+                    Some(state) => (Truth::Holds, evaluators[0].trail(root, true, state)?),
+                    None => (Truth::Holds, None),
+                },
+            };
+        let enough = coalitions::enough(&mut evaluators, root);
+        Ok(Judgement { truth, evidence, enough, states: self.structure.states() })
+    }
+
+    pub fn satisfying(self) -> Result<FixedBitSet, Undecided> {
+        let mut evaluator = Evaluator::new(self, &self.question.formulas, DeadEnds::Vanish);
+        Ok(FixedBitSet::clone(&*evaluator.states(self.question.root, View::of(0), Extent::All)?))
+    }
+
+    /// All the states that satisfy the formula, where a run that ends is no run.
+    pub fn query(self) -> Result<Answer, Undecided> {
+        let (formulas, root) = (&self.question.formulas, self.question.root);
+        let mut evaluator = [Evaluator::new(self, formulas, DeadEnds::Vanish)];
+        let satisfying = FixedBitSet::clone(&*evaluator[0].states(root, View::of(0), Extent::All)?);
+        let used = evaluator[0].endless_under.clone();
+        let enough = coalitions::enough(&mut evaluator, root);
+        let suspects = enough.iter().flat_map(|enough| &enough.coalitions).filter(|_| !used.is_empty()).chain(&used);
+        let dead_end = evaluator[0].dead_end(suspects.copied());
+        let judgement = Judgement { truth: Truth::Holds, evidence: None, enough, states: self.structure.states() };
+        Ok(Answer { satisfying, judgement, dead_end })
+    }
+}

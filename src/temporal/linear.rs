@@ -1,0 +1,60 @@
+//! Reads a formula about branching as one about a single run, where that can be done.
+
+use super::formula::{Formula, FormulaId, Formulas, Level};
+
+/// A formula of LTL that some run satisfies wherever the original holds.
+#[derive(Clone, Copy)]
+pub struct Linear {
+    pub path: FormulaId,
+    /// Whether such a run also shows that the original holds.
+    pub is_exact: bool,
+}
+
+impl Formulas {
+    pub fn linear(&mut self, id: FormulaId) -> Option<Linear> {
+        let mut is_exact = true;
+        let path = self.flattened(id, &mut is_exact)?;
+        Some(Linear { path, is_exact })
+    }
+
+    fn is_of_one_run(&self, id: FormulaId) -> bool {
+        let parts = |&id: &FormulaId| match self[id] {
+            Formula::And(ref parts) => parts.clone(),
+            Formula::Until(left, right) => vec![left, right],
+            Formula::Not(inner) | Formula::Next(inner) => vec![inner],
+            _ => Vec::new(),
+        };
+        crate::explore::reachable([id], parts).into_iter().all(|part| self.level(part) != Level::State)
+    }
+
+    /// A path quantifier can be dropped where nothing else asks anything of the rest of the run.
+    fn flattened(&mut self, id: FormulaId, is_exact: &mut bool) -> Option<FormulaId> {
+        if self.is_of_one_run(id) {
+            return Some(id);
+        }
+        let (formula, holds) = self.signed(id);
+        let formula = formula.clone();
+        let mut inner = |formulas: &mut Formulas, part: FormulaId, holds: bool| {
+            let part = if holds { part } else { formulas.not(part) };
+            formulas.flattened(part, is_exact)
+        };
+        match formula {
+            Formula::Exists(path) if holds => inner(self, path, true),
+            // What all runs do, some run does.
+            Formula::Exists(path) => inner(self, path, false).inspect(|_| *is_exact = false),
+            Formula::And(parts) if !holds => {
+                let parts: Vec<_> = parts.into_iter().map(|part| inner(self, part, false)).collect::<Option<_>>()?;
+                Some(self.or(&parts))
+            }
+            Formula::And(parts) if parts.iter().filter(|&&part| self.level(part) != Level::Plain).count() == 1 => {
+                let parts = parts.into_iter().map(|part| inner(self, part, true)).collect::<Option<_>>()?;
+                Some(self.add(Formula::And(parts)))
+            }
+            Formula::Next(part) => inner(self, part, holds).map(|part| self.add(Formula::Next(part))),
+            Formula::Until(left, right) if holds && self.level(left) == Level::Plain => {
+                inner(self, right, true).map(|right| self.add(Formula::Until(left, right)))
+            }
+            _ => None,
+        }
+    }
+}

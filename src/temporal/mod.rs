@@ -1,0 +1,108 @@
+//! Invariants, LTL, CTL and norms, for any model. Nothing here knows a source language.
+//!
+//! A finite model is a [`explicit::Structure`]. One with unbounded values is a
+//! [`symbolic::Observed`] guarded system, which goes to the prover or is reduced to a finite one.
+
+mod automaton;
+pub mod explicit;
+pub mod formula;
+pub mod linear;
+mod product;
+pub mod symbolic;
+mod wording;
+
+use crate::limits::Exceeded;
+use crate::logic::Term;
+use crate::source::Span;
+use formula::{Coalition, FormulaId, Formulas};
+
+/// A property, with all that bears on its meaning.
+#[derive(Clone)]
+pub struct Question {
+    pub span: Span,
+    pub text: String,
+    pub formulas: Formulas,
+    pub root: FormulaId,
+    /// What each atom says, in variables of the front end's choosing.
+    pub atoms: Vec<Term>,
+    /// Atoms that must each hold again and again for a run to count.
+    pub justice: Vec<usize>,
+    /// Whether any of those are the user's own, which a run may be unable to meet.
+    pub assumes_fairness: bool,
+    /// The atom that holds just after a forbidden step, where steps are known by what follows them.
+    pub norm: Option<usize>,
+    pub agents: Vec<String>,
+}
+
+/// A run that shows why a formula holds or fails.
+pub struct Evidence<Step> {
+    pub steps: Vec<Step>,
+    /// The steps from here on repeat for ever.
+    pub loop_start: Option<usize>,
+    pub complying: Option<Coalition>,
+    /// Whether it ends where no step is left.
+    pub halts: bool,
+}
+
+impl<Step> Evidence<Step> {
+    /// The same with each step replaced by any number of others.
+    pub fn expand<Other, Steps: IntoIterator<Item = Other>>(
+        self,
+        mut each: impl FnMut(Step) -> Steps,
+    ) -> Evidence<Other> {
+        let (mut steps, mut loop_start) = (Vec::new(), None);
+        for (number, step) in self.steps.into_iter().enumerate() {
+            loop_start = loop_start.or((self.loop_start == Some(number)).then_some(steps.len()));
+            steps.extend(each(step));
+        }
+        Evidence { steps, loop_start, complying: self.complying, halts: self.halts }
+    }
+}
+
+/// The smallest coalitions whose compliance is enough.
+#[derive(Default)]
+pub struct Enough {
+    pub coalitions: Vec<Coalition>,
+    pub is_whole: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Truth {
+    Holds,
+    Fails,
+    /// It would hold if runs that come to a dead end did not count.
+    HoldsByDeadEnd,
+    /// No run meets the fairness constraints, so it says nothing.
+    HasNoFairRun,
+}
+
+pub struct Judgement<Step> {
+    pub truth: Truth,
+    pub evidence: Option<Evidence<Step>>,
+    pub enough: Option<Enough>,
+    pub states: usize,
+}
+
+impl<Step> Judgement<Step> {
+    pub fn told<Other>(self, tell: impl FnOnce(Evidence<Step>) -> Evidence<Other>) -> Judgement<Other> {
+        Judgement { truth: self.truth, evidence: self.evidence.map(tell), enough: self.enough, states: self.states }
+    }
+}
+
+pub enum Undecided {
+    OutOfTime,
+    TooLarge(Exceeded),
+    Because(String),
+}
+
+impl From<Exceeded> for Undecided {
+    fn from(exceeded: Exceeded) -> Undecided {
+        Undecided::TooLarge(exceeded)
+    }
+}
+
+impl Undecided {
+    pub fn unless_before(deadline: std::time::Instant) -> Result<(), Undecided> {
+        if std::time::Instant::now() < deadline { Ok(()) } else { Err(Undecided::OutOfTime) }
+    }
+}

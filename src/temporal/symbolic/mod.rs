@@ -1,0 +1,177 @@
+//! Models whose values are unbounded. A run is reported only with values that it can have.
+
+mod inline;
+mod lasso;
+mod quotient;
+mod reduce;
+mod restrict;
+
+use super::explicit::Positions;
+use super::formula::{Coalition, Formula, FormulaId, Predicate};
+use super::{Enough, Evidence, Judgement, Question, Truth, Undecided};
+use crate::logic::Term;
+use crate::model::system::{Step, System};
+use crate::solve::Solver;
+use crate::verify::follow;
+use itertools::Itertools;
+use lasso::Found;
+
+/// With the constants in its locations, a larger system is harder for the prover than the original.
+const MOST_SPECIALISED_FOR_PROVER: usize = 300;
+const MOST_AGENTS_TRIED_IN_TURN: usize = 10;
+
+/// What formulas see of a location.
+#[derive(Clone)]
+pub struct Position {
+    pub atoms: Vec<Term>,
+    /// The agents whose step leads here.
+    pub movers: Coalition,
+}
+
+/// A guarded system in which no run gets stuck.
+#[derive(Clone)]
+pub struct Observed {
+    pub system: System,
+    /// `None` for a location that runs only pass through.
+    pub positions: Vec<Option<Position>>,
+    /// The atoms once a norm has left no step, or a run diverges.
+    pub halted: Vec<bool>,
+    pub written_invariants: Vec<Term>,
+    /// Whether all runs come first to the same position with the same values.
+    pub has_one_start: bool,
+    /// Whether a run may go on for ever without coming to a position.
+    pub may_diverge: bool,
+}
+
+type Decision = Option<(bool, Option<Evidence<Step>>)>;
+
+impl Observed {
+    pub fn check(&self, question: &Question, solver: &mut Solver) -> Result<Judgement<Step>, Undecided> {
+        let sliced = self.sliced();
+        let specialised = sliced.specialised(solver.deadline);
+        let is_finite = specialised.as_ref().is_some_and(|(system, _)| system.holds_no_values());
+        let specialised = specialised.filter(|(own, _)| {
+            is_finite || own.positions.len() <= MOST_SPECIALISED_FOR_PROVER.max(2 * self.positions.len())
+        });
+        let model = specialised.as_ref().map_or(&sliced, |(model, _)| model);
+
+        let mut methods = [Observed::by_runs, Observed::by_quotient];
+        methods.rotate_left(usize::from(is_finite || question.formulas.has_coalitions()));
+        let mut methods = methods.into_iter().chain([Observed::by_inlining as _]);
+        let judgement = methods.find_map(|method| method(model, question, solver).transpose());
+        let judgement = match judgement {
+            None if solver.is_out_of_time() => Err(Undecided::OutOfTime),
+            None => Err(Undecided::Because("the solver could not settle it for all values".into())),
+            Some(judgement) => judgement,
+        }?;
+        let original = |step: Step| {
+            [Step { transition: specialised.as_ref().map_or(step.transition, |(_, of)| of[step.transition]), ..step }]
+        };
+        let judgement = judgement.told(|evidence| evidence.expand(original));
+        match &judgement.evidence {
+            Some(evidence) if self.system.replay(&evidence.steps).is_none() => {
+                Err(Undecided::Because("the run that was found could not be replayed".into()))
+            }
+            _ => Ok(judgement),
+        }
+    }
+
+    fn by_quotient(&self, question: &Question, solver: &mut Solver) -> Result<Option<Judgement<Step>>, Undecided> {
+        let Some(quotient) = quotient::Quotient::new(self, solver) else { return Ok(None) };
+        let mut positions = Positions::new(quotient, question, solver.deadline)?;
+        let judgement = positions.check(question, solver.deadline)?;
+        let (mut values, mut is_real) = (Default::default(), true);
+        let judgement = judgement.told(|evidence| {
+            evidence.expand(|(transition, block)| {
+                let steps = follow(&self.system, &[transition], &mut values, positions.model.condition(block), solver);
+                is_real &= steps.is_some();
+                steps.unwrap_or_default()
+            })
+        });
+        Ok(is_real.then_some(judgement))
+    }
+
+    fn by_inlining(&self, question: &Question, solver: &mut Solver) -> Result<Option<Judgement<Step>>, Undecided> {
+        self.inlined(question, solver).map_or(Ok(None), |(observed, question)| observed.by_runs(&question, solver))
+    }
+
+    /// For a formula that one run can refute or show, perhaps under a coalition operator.
+    fn by_runs(&self, question: &Question, solver: &mut Solver) -> Result<Option<Judgement<Step>>, Undecided> {
+        if self.may_diverge {
+            return Ok(None);
+        }
+        let (mut question, states) = (question.clone(), self.positions.iter().flatten().count());
+        let (decision, enough) = match question.formulas.signed(question.root) {
+            (Formula::Enforced(predicate, inner), is_some) => {
+                let (predicate, inner) = (predicate.clone(), *inner);
+                let inner = if is_some { inner } else { question.formulas.not(inner) };
+                let (decision, enough) = self.try_coalitions(&mut question, &predicate, inner, is_some, solver)?;
+                (decision, Some(enough))
+            }
+            _ => {
+                let root = question.root;
+                (self.decide(&mut question, root, solver)?, None)
+            }
+        };
+        let Some((holds, evidence)) = decision else { return Ok(None) };
+        let anything = question.formulas.truth();
+        let truth = match holds {
+            false => Truth::Fails,
+            true if !question.assumes_fairness => Truth::Holds,
+            true => match lasso::find(self, &question, anything, solver)? {
+                Found::Run(_) => Truth::Holds,
+                Found::None => Truth::HasNoFairRun,
+                Found::Unknown => return Ok(None),
+            },
+        };
+        Ok(Some(Judgement { truth, evidence, enough, states }))
+    }
+
+    fn decide(&self, question: &mut Question, formula: FormulaId, solver: &mut Solver) -> Result<Decision, Undecided> {
+        let sides = [(question.formulas.not(formula), false), (formula, true)];
+        let sides = sides.into_iter().filter_map(|(side, holds)| Some((question.formulas.linear(side)?, holds)));
+        for (linear, holds) in sides.sorted_by_key(|(linear, _)| !linear.is_exact).collect_vec() {
+            match lasso::find(self, question, linear.path, solver)? {
+                // With no run at all to start from, anything holds.
+                Found::None if !holds || self.has_one_start => return Ok(Some((!holds, None))),
+                Found::Run(run) if linear.is_exact && (!holds || self.has_one_start) => {
+                    return Ok(Some((holds, Some(run))));
+                }
+                Found::Unknown if linear.is_exact => break,
+                _ => {}
+            }
+        }
+        Ok(None)
+    }
+
+    fn try_coalitions(
+        &self,
+        question: &mut Question,
+        predicate: &Predicate,
+        inner: FormulaId,
+        is_some: bool,
+        solver: &mut Solver,
+    ) -> Result<(Decision, Enough), Undecided> {
+        if question.agents.len() > MOST_AGENTS_TRIED_IN_TURN || (is_some && !self.has_one_start) {
+            return Ok((None, Enough::default()));
+        }
+        let allowed =
+            (0..1 << question.agents.len()).filter(|&coalition| predicate.between(coalition, coalition) == Some(true));
+        let (mut enough, mut shown) = (Enough { coalitions: Vec::new(), is_whole: true }, [None, None]);
+        for coalition in allowed.sorted_by_key(|coalition: &Coalition| coalition.count_ones()) {
+            let is_minimal = enough.coalitions.iter().all(|smaller| smaller & !coalition != 0);
+            if is_minimal || !is_some {
+                match self.decide_under(coalition, question, inner, solver)? {
+                    Some((holds, evidence)) => {
+                        enough.coalitions.extend((holds && is_minimal).then_some(coalition));
+                        shown[usize::from(holds)] = Some((holds, evidence));
+                    }
+                    None => enough.is_whole = false,
+                }
+            }
+        }
+        // One coalition settles it either way, or else all must agree.
+        let [settling, agreeing] = [is_some, !is_some].map(|holds| shown[usize::from(holds)].take());
+        Ok((settling.or(enough.is_whole.then(|| agreeing.unwrap_or((!is_some, None)))), enough))
+    }
+}

@@ -1,0 +1,53 @@
+//! A system without the steps that a coalition's compliance removes.
+
+use super::{Decision, Observed, Position};
+use crate::logic::Term;
+use crate::model::system::{System, Transition};
+use crate::solve::Solver;
+use crate::temporal::formula::{Coalition, FormulaId};
+use crate::temporal::{Evidence, Question, Undecided};
+use itertools::Itertools;
+
+impl Observed {
+    pub(super) fn decide_under(
+        &self,
+        coalition: Coalition,
+        question: &mut Question,
+        formula: FormulaId,
+        solver: &mut Solver,
+    ) -> Result<Decision, Undecided> {
+        let (own, halt) = (self.system.transitions.len(), self.system.locations());
+        let (mut transitions, mut narrowed) = (self.system.transitions.clone(), Vec::new());
+        for transition in &mut transitions {
+            if let (Some(position), Some(norm)) = (&self.positions[transition.to], question.norm)
+                && position.movers & coalition != 0
+                && !position.atoms[norm].is_false()
+            {
+                transition.guard = transition.leading_to(&position.atoms[norm].not());
+                narrowed.push(transition.from);
+            }
+        }
+        for location in narrowed.into_iter().dedup() {
+            let ways = self.system.outgoing(location).iter().map(|&number| &transitions[number]);
+            let guard = Term::any(ways.map(|way| solver.eliminate(&way.chosen, &way.guard))).not();
+            transitions.push(Transition { guard, ..Transition::plain(location, halt) });
+        }
+        transitions.push(Transition::plain(halt, halt));
+        let halted = Position { atoms: self.halted.iter().copied().map(Term::truth).collect(), movers: 0 };
+        let positions = self.positions.iter().cloned().chain([Some(halted)]).collect();
+        let restricted = Observed { system: System::new(halt + 1, transitions), positions, ..self.clone() };
+        let Some((holds, evidence)) = restricted.decide(question, formula, solver)? else { return Ok(None) };
+        let Some(mut evidence) = evidence else { return Ok(Some((holds, None))) };
+        let length = evidence.steps.len();
+        evidence.steps.retain(|step| step.transition < own);
+        let halts = evidence.steps.len() < length;
+        // One who complies does not take a hidden step that leaves only forbidden ones, if there is another.
+        let taken = evidence.steps.iter().rev().map(|step| &self.system.transitions[step.transition]);
+        let had_choice = taken
+            .take_while(|last| self.positions[last.to].is_none())
+            .any(|last| self.system.outgoing(last.from).len() > 1);
+        let loop_start = evidence.loop_start.filter(|_| !halts);
+        Ok((!halts || !had_choice)
+            .then_some((holds, Some(Evidence { complying: Some(coalition), halts, loop_start, ..evidence }))))
+    }
+}

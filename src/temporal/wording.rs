@@ -1,0 +1,93 @@
+//! Words the answer to a question, as a property of the report and perhaps a diagnostic.
+
+use super::formula::Coalition;
+use super::{Evidence, Judgement, Question, Truth, Undecided};
+use crate::diagnostic::{Coalitions, Code, Diagnostic, Event, Property, Run, Verdict, listing};
+use crate::limits::out_of_time;
+
+impl Question {
+    pub fn members(&self, coalition: Coalition) -> Vec<String> {
+        self.agents
+            .iter()
+            .enumerate()
+            .filter(|(bit, _)| coalition >> bit & 1 == 1)
+            .map(|(_, name)| name.clone())
+            .collect()
+    }
+
+    /// ", when A and B comply", if the evidence is about a coalition.
+    pub fn compliance(&self, complying: Option<Coalition>) -> String {
+        match complying.map(|coalition| self.members(coalition)) {
+            None => String::new(),
+            Some(members) if members.is_empty() => " when nobody complies".into(),
+            Some(members) => {
+                format!(" when {} {}", listing(&members, "and"), if members.len() == 1 { "complies" } else { "comply" })
+            }
+        }
+    }
+
+    /// `at_end` says what a run whose loop has no event has come to.
+    pub fn run(&self, evidence: Evidence<Event>, at_end: &str) -> Run {
+        let loop_start = evidence.loop_start.filter(|&start| start < evidence.steps.len());
+        let outcome = match (evidence.loop_start, loop_start) {
+            _ if evidence.halts => Some("nothing more happens".to_owned()),
+            (Some(_), None) => Some(at_end.to_owned()),
+            _ => evidence.steps.is_empty().then(|| "with no step taken".to_owned()),
+        };
+        Run { events: evidence.steps, outcome, loop_start, about: None }
+    }
+
+    pub fn property(&self, verdict: Verdict) -> Property {
+        Property::new(self.span, self.text.clone(), verdict)
+    }
+
+    pub fn conclude(
+        &self,
+        judgement: Result<Judgement<Event>, Undecided>,
+        at_end: &str,
+    ) -> (Property, Option<Diagnostic>) {
+        let Judgement { truth, evidence, enough, states } = match judgement {
+            Ok(judgement) => judgement,
+            Err(undecided) => return (self.property(Verdict::Undecided), Some(undecided.at(self.span))),
+        };
+        let coalitions = enough.map(|enough| Coalitions {
+            minimal: enough.coalitions.iter().map(|&coalition| self.members(coalition)).collect(),
+            is_whole: enough.is_whole,
+        });
+        let compliance = self.compliance(evidence.as_ref().and_then(|evidence| evidence.complying));
+        let run = evidence.map(|evidence| self.run(evidence, at_end));
+        let (message, label) = match truth {
+            Truth::Holds => {
+                return (
+                    Property { states: Some(states), coalitions, witness: run, ..self.property(Verdict::Proved) },
+                    None,
+                );
+            }
+            Truth::Fails if run.is_some() => {
+                ("this property does not hold", format!("it fails on the run below{compliance}"))
+            }
+            Truth::Fails => ("this property does not hold", "no run does what it asks for".into()),
+            Truth::HoldsByDeadEnd => (
+                "this property holds only thanks to a dead end",
+                format!("it fails if a run that can go no further counts{compliance}"),
+            ),
+            Truth::HasNoFairRun => {
+                ("no run is fair, so this property says nothing", "the fairness constraints rule out every run".into())
+            }
+        };
+        let diagnostic = Diagnostic { run, ..Diagnostic::error(Code::PropertyFails, self.span, message).here(label) };
+        (Property { coalitions, ..self.property(Verdict::Failed) }, Some(diagnostic))
+    }
+}
+
+impl Undecided {
+    pub fn at(self, span: crate::source::Span) -> Diagnostic {
+        match self {
+            Undecided::OutOfTime => out_of_time(span),
+            Undecided::TooLarge(exceeded) => exceeded.at(span),
+            Undecided::Because(reason) => {
+                Diagnostic::warning(Code::Undecided, span, "no fault was found, but this is not proved").here(reason)
+            }
+        }
+    }
+}

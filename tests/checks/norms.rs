@@ -1,0 +1,101 @@
+use crate::support::{model, run};
+use scribble_check::driver::{Report, Verdict};
+
+fn shipped(name: &str) -> Report {
+    model(&std::fs::read_to_string(format!("{}/protocols/norms/{name}.nmc", env!("CARGO_MANIFEST_DIR"))).unwrap())
+        .report()
+}
+
+/// For each query: its states, transitions and satisfying states, and the coalitions that are enough.
+fn answers(report: &Report) -> Vec<String> {
+    let answer = |own: &scribble_check::diagnostic::Property| {
+        let coalitions =
+            own.coalitions.iter().flat_map(|all| &all.minimal).map(|members| format!(" {{{}}}", members.join(" ")));
+        let satisfying = own.satisfying.as_ref().map_or(0, |states| states.count);
+        format!("{} {} {satisfying}{}", own.states.unwrap(), own.transitions.unwrap(), coalitions.collect::<String>())
+    };
+    report.properties.iter().map(answer).collect()
+}
+
+#[test]
+fn the_pavement_has_the_answers_of_the_manual() {
+    let report = shipped("pavement");
+    assert_eq!(answers(&report), ["180 596 0", "180 596 1 {0 1}"]);
+    let only: Vec<String> =
+        report.properties[1].satisfying.as_ref().unwrap().first[0].iter().map(|(_, value)| value.to_string()).collect();
+    assert_eq!(only, ["0", "9", "0"]);
+}
+
+#[test]
+fn the_conference_has_the_answers_of_the_paper() {
+    assert_eq!(answers(&shipped("conference")), ["62500 470596 0", "62500 470596 44169 {1 2 3}"]);
+}
+
+const TRAP: &str =
+    "agents 1\nvar x: 0..2\ninit x = 0\nmove on by 1 when x = 0 { x := any {1, 2}; }\nmove stay by 1 when x = 2 { }\n";
+
+#[test]
+fn a_query_warns_of_a_dead_end_and_a_check_fails_on_it() {
+    let report = model(&format!("{TRAP}«query AF x = 2»")).warns("dead-end");
+    assert_eq!(
+        (answers(&report), run(&report)),
+        (vec!["3 3 3".to_owned()], vec!["x = 0".to_owned(), "on  x = 1".into()])
+    );
+    model(&format!("{TRAP}«check AF x = 2»")).fails("property-fails");
+    model(&format!("{TRAP}check AF x > 0 & EF x = 0\nquery EF x = 1")).is_proved();
+}
+
+#[test]
+fn many_agents_need_few_evaluations() {
+    let text = "agents 1..40\nvar broken: bool\ninit !broken\nmove act(a in agents) by a { broken := any; }
+        norm forbids next(broken) & mover mod 2 = 0\nlaw forbids next(broken) & mover mod 2 = 1\n";
+    let report = model(&format!("{text}check <size >= 3> AG !broken\ncheck [!superset {{2}}] EF broken"))
+        .gives(Verdict::Proved, &[]);
+    assert_eq!(report.properties[0].coalitions.as_ref().unwrap().minimal[0].len(), 20);
+}
+
+#[test]
+fn only_reachable_states_are_made_for_checks() {
+    let text = "agents 1\nvar x[1..30]: 0..9\ninit all(i in 1..30: x[i] = 0)
+        move set(i in 1..30) by 1 when i = 1 | x[i - 1] = 1 { x[i] := 1; }\ncheck AG EF x[30] = 1";
+    assert_eq!(model(text).gives(Verdict::Proved, &[]).properties[0].states, Some(31));
+}
+
+#[test]
+fn a_move_that_goes_wrong_is_an_error() {
+    let counter = |update: &str| {
+        model(&format!("agents 1\nvar x: 0..3\nvar a[0..2]: bool\ninit x = 0\nmove m by 1 {{ {update} }}\ncheck TRUE"))
+    };
+    counter("x := «x + 1»;").fails("out-of-range");
+    counter("x := any; a[«x»] := TRUE;").fails("out-of-range");
+    counter("x := «3 / x»;").fails("division-by-zero");
+    counter("x := any {x + 1, x}; if x < 3 { a[x] := !a[x]; }").is_proved();
+    model("agents 1\nvar x: 0..1\nmove m by «x» { }\ncheck TRUE").fails("unknown-role");
+}
+
+#[test]
+fn names_and_types_are_checked() {
+    let start = "agents ann, bob\nvar light: {red, green}\nvar x[agents]: 0..1\n";
+    model(&format!("{start}check light = «gren»")).fails("unknown-variable");
+    model(&format!("{start}check «light» > 0")).fails("type-mismatch");
+    model(&format!("{start}check x[«2»] = 0")).fails("out-of-range");
+    model(&format!("{start}var «light»: bool")).fails("duplicate-name");
+    model(&format!("{start}define p = «p»")).fails("unknown-variable");
+    model(&format!("{start}define p(a) = x[a] = 0\ncheck «p(ann, bob)»")).fails("wrong-arguments");
+    model(&format!("{start}check «next(light)» = red")).fails("unsupported");
+    model(&format!("{start}check under «quiet»: TRUE")).fails("unknown-variable");
+    model(&format!("{start}move m by ann {{ light := «TRUE»; }}")).fails("type-mismatch");
+    model(&format!("{start}init FALSE\n«check FALSE»")).fails("unsatisfiable");
+    model("«variable» x: bool").fails("syntax");
+}
+
+#[test]
+fn a_model_past_a_limit_is_refused() {
+    model("var «x»[1..200]: bool\ncheck TRUE").is_undecided("limit");
+    model("var x: «0..100000000000»\ncheck TRUE").is_undecided("limit");
+}
+
+#[test]
+fn a_file_as_people_save_it_is_read() {
+    model("\u{feff}-- caf\u{e9}\r\nagents 1\r\nvar\t\u{e9}t\u{e9}: bool\r\nmove m by 1 { }\r\ncheck AG (\u{e9}t\u{e9} -> AX \u{e9}t\u{e9})").is_proved();
+}
