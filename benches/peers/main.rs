@@ -3,8 +3,10 @@
 mod families;
 mod launcher;
 mod measure;
+mod norms;
 mod options;
 mod philosophers;
+mod python;
 mod report;
 mod rows;
 mod spin;

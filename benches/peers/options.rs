@@ -32,6 +32,14 @@ pub struct Options {
     #[arg(long, value_name = "PATH")]
     trace: Option<PathBuf>,
 
+    /// A compiled NorMC program that, with no arguments, prints its count for the conference's second query
+    #[arg(long, value_name = "PATH")]
+    normc: Option<PathBuf>,
+
+    /// The CPython interpreter itself, since a version manager's wrapper would be timed with it
+    #[arg(long, value_name = "PATH")]
+    python: Option<PathBuf>,
+
     /// A folder that holds the peers' own examples, in scribble-java/demos and session-star/paper
     #[arg(long, value_name = "DIR")]
     pub corpus: Option<PathBuf>,
@@ -62,6 +70,8 @@ impl Options {
             Tool::SessionStar => &self.session_star,
             Tool::Spin => &self.spin,
             Tool::Trace => &self.trace,
+            Tool::Normc => &self.normc,
+            Tool::Python => &self.python,
         };
         peer.as_deref().filter(|path| path.is_file())
     }

@@ -1,10 +1,12 @@
 //! What is measured.
 
 use crate::families::Family;
+use crate::norms::NormModel;
 use crate::philosophers::Philosophers;
-use crate::tool::Tool::{self, Nuscr, OursVersion, ScribbleJava, SessionStar, Spin, Trace};
+use crate::python::{self, Program};
+use crate::tool::Tool::{self, Normc, Nuscr, OursVersion, Python, ScribbleJava, SessionStar, Spin, Trace};
 use crate::traces::Traced;
-use Input::{Demo, Events, Generated, Paper, Search};
+use Input::{Demo, Events, Generated, Norms, Paper, Script, Search};
 
 #[derive(Clone, Copy)]
 pub enum Input {
@@ -17,6 +19,9 @@ pub enum Input {
     Search(Philosophers),
     /// A trace of this length, read from standard input.
     Events(Traced, usize),
+    Norms(NormModel),
+    /// A program that scribble-check verifies and CPython runs.
+    Script(Program),
 }
 
 type InputOfSize = fn(usize) -> Input;
@@ -93,6 +98,21 @@ pub const COMPARISONS: &[Comparison] = &[
             ("buffer of ever new integers", Events(Traced::Buffer, 1_000_000)),
         ],
     },
+    Comparison {
+        title: "Norms",
+        rivals: &[Normc],
+        rows: &[("conference: both queries, against the second alone", Norms(NormModel::Conference(1)))],
+    },
+    // CPython checks only the invariant, and scribble-check the LTL formula too.
+    Comparison {
+        title: "Python",
+        rivals: &[Python],
+        rows: &[
+            ("count to five", Script(python::SMALL)),
+            ("sum, 1,000,000 steps", Script(python::SUM)),
+            ("list of buckets, 1,000,000 steps", Script(python::BUCKETS)),
+        ],
+    },
 ];
 
 pub const SCALING_TITLE: &str = "Scaling";
@@ -105,4 +125,6 @@ pub const SCALING: &[(&str, InputOfSize, usize)] = &[
     ("plain chain", |size| Generated(Family::Chain, size), 10_000),
     ("CSP trace, two in parallel", |size| Events(Traced::CustomerAndMachine, size), 1_000_000),
     ("CSP trace, buffer of ever new integers", |size| Events(Traced::Buffer, size), 1_000_000),
+    ("norms, copies of the conference", |size| Norms(NormModel::Conference(size)), 1),
+    ("norms, nested CTL on a ring of states", |size| Norms(NormModel::Ring(size)), 100_000),
 ];

@@ -11,6 +11,9 @@ pub enum Tool {
     Spin,
     /// The `trace` of afborchert/csp.
     Trace,
+    /// NorMC, compiled with one model and one query.
+    Normc,
+    Python,
 }
 
 impl Tool {
@@ -23,6 +26,8 @@ impl Tool {
             Self::SessionStar => "Session*",
             Self::Spin => "SPIN",
             Self::Trace => "trace",
+            Self::Normc => "NorMC",
+            Self::Python => "CPython",
         }
     }
 }

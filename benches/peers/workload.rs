@@ -7,6 +7,7 @@ use std::{fs, io};
 use itertools::Itertools;
 use tempfile::TempDir;
 
+use crate::norms::CONFERENCE_ANSWER;
 use crate::options::Options;
 use crate::rows::Input;
 use crate::spin;
@@ -22,6 +23,7 @@ const SEARCH_TIME_LIMIT: &str = "--timeout=300";
 const MALFORMED_EXAMPLE: &str = "OnlineWallet.scr";
 
 const CSP_FILE: &str = "benchmark.csp";
+const PYTHON_FILE: &str = "benchmark.py";
 
 pub struct Job {
     pub program: PathBuf,
@@ -103,6 +105,19 @@ impl<'a> Workloads<'a> {
                 let mut arguments = Vec::from_iter(ours.then(|| "trace".into()));
                 arguments.extend(["-apv".into(), self.write(CSP_FILE, process.csp())?.into()]);
                 vec![Job { input: Some(self.write("events", &process.events(length))?), ..job(arguments, true) }]
+            }
+            Input::Norms(model) if ours => {
+                let file = self.write("benchmark.nmc", &model.text())?;
+                vec![Job { expected_output: Some(model.answer_report()), ..job(vec![file.into()], true) }]
+            }
+            Input::Norms(_) => vec![Job { expected_output: Some(CONFERENCE_ANSWER.to_string()), ..job(vec![], true) }],
+            Input::Script(script) if ours => {
+                vec![job(vec![self.write(PYTHON_FILE, &script.with_specifications())?.into()], true)]
+            }
+            Input::Script(script) => {
+                let file = self.write(PYTHON_FILE, &script.with_assertions())?;
+                // Isolated, so that `PYTHONOPTIMIZE` cannot turn the assertions off.
+                vec![job(vec!["-I".into(), file.into()], true)]
             }
         };
         if jobs.is_empty() { no_corpus } else { Ok(Workload::Jobs(jobs)) }
