@@ -29,6 +29,7 @@ pub mod logic;
 pub mod model;
 pub mod norms;
 pub mod process;
+pub mod program;
 pub mod protocol;
 pub mod report;
 pub mod solve;

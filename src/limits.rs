@@ -36,6 +36,10 @@ pub const AGENTS: usize = u64::BITS as usize;
 pub const NORMS: usize = u64::BITS as usize;
 /// Parts of one formula or move, once its definitions and sets are spelt out.
 pub const EXPRESSION_SIZE: usize = 2_000_000;
+/// Steps and assignments of a program, once its calls are spelt out.
+pub const PROGRAM_SIZE: usize = 500_000;
+pub const EXPORTED_SIZE: usize = 5_000_000;
+pub const LIST_CELLS: usize = 20_000;
 pub const AUTOMATON_MOVES: usize = 1_000;
 /// Copies of a system's locations, one for each set of constants that they are reached with.
 pub const SPECIALISED_LOCATIONS: usize = 20_000;

@@ -53,13 +53,16 @@ pub enum Command {
     Trace(Trace),
     /// Check that a CSP process plays a role of a protocol
     Conform(Conform),
-    /// Print a file's proof obligations for another solver
+    /// Print a protocol's proof obligations, or any model, for another tool
     Export {
         /// A file, or `-` for standard input
         file: PathBuf,
         /// The format to print
         #[arg(long, value_enum, value_name = "FORMAT")]
         to: ExportFormat,
+        /// For SMV, if the file has several: a protocol's name, or the number of a Python block
+        #[arg(long, value_name = "NAME", alias = "protocol")]
+        part: Option<String>,
         #[command(flatten)]
         reading: Reading,
         #[command(flatten)]
@@ -181,6 +184,7 @@ pub enum MachineFormat {
 #[derive(Clone, Copy, ValueEnum)]
 pub enum ExportFormat {
     Smt2,
+    Smv,
 }
 
 fn folder(text: &str) -> Result<PathBuf, &'static str> {

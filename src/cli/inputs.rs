@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use scribble_check::diagnostic::listing;
 use scribble_check::driver::Report;
-use scribble_check::lang::Language;
+use scribble_check::lang::{Language, python};
 use scribble_check::source::Source;
 use std::path::{Path, PathBuf};
 
@@ -48,13 +48,20 @@ impl Input {
     }
 }
 
+/// Most Python files in a folder are not meant for this program.
+fn is_wanted(path: &Path) -> bool {
+    match Language::of_path(path).filter(|_| !path.is_dir()) {
+        Some(Language::Python) => path.is_file() && std::fs::read(path).is_ok_and(|bytes| python::has_specs(&bytes)),
+        language => language.is_some(),
+    }
+}
+
 /// In the order given, each folder's files by name, and each file once.
 pub fn gather(paths: &[PathBuf], language: Option<Language>) -> Vec<Input> {
     let within = |folder: &PathBuf| {
         let walk = ignore::WalkBuilder::new(folder).require_git(false).sort_by_file_name(Ord::cmp).build();
         let input = |entry: Result<ignore::DirEntry, ignore::Error>| match entry {
-            Ok(entry) => (Language::of_path(entry.path()).is_some() && !entry.path().is_dir())
-                .then(|| Input::named(entry.path(), language)),
+            Ok(entry) => is_wanted(entry.path()).then(|| Input::named(entry.path(), language)),
             Err(error) => Some(Input { path: folder.clone(), language: Err(error.to_string()), standard_input: None }),
         };
         walk.filter_map(input).collect()

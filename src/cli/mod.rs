@@ -14,8 +14,7 @@ use clap::{CommandFactory, FromArgMatches};
 use inputs::Input;
 use scribble_check::diagnostic::Code;
 use scribble_check::driver::{Options, Report, Session, Verdict, pool};
-use scribble_check::export::{machines, smt2};
-use scribble_check::lang::Language;
+use scribble_check::export::{machines, smt2, smv};
 use scribble_check::report::{human, printable};
 use scribble_check::source::Source;
 use std::io::{ErrorKind, Write};
@@ -115,10 +114,16 @@ pub fn run() -> Status {
                     .ok_or(report))
             },
         ),
-        Some(Command::Export { file, to: ExportFormat::Smt2, reading, proving }) => {
+        Some(Command::Export { file, to: ExportFormat::Smt2, reading, proving, .. }) => {
             print_from(&file, &reading, reading.options(&proving, false), &mut output, |session, source| {
+                session.expect_scribble(&source)?;
                 let (report, obligations) = session.obligations(source);
                 Ok(obligations.map(|obligations| smt2::script(&report, &obligations)).ok_or(report))
+            })
+        }
+        Some(Command::Export { file, to: ExportFormat::Smv, part, reading, proving }) => {
+            print_from(&file, &reading, reading.options(&proving, false), &mut output, move |session, source| {
+                Ok(session.module(source, part.as_deref())?.map(|module| smv::model(&module)))
             })
         }
     };
@@ -131,7 +136,7 @@ pub fn run() -> Status {
 /// What was made from a file, or the report on why nothing was; or else a usage error.
 type Made<Product> = Result<Result<Product, Report>, String>;
 
-/// Works on one Scribble file, within its time.
+/// Works on one file, within its time.
 fn make_from<Product: Send + 'static>(
     input: Input,
     options: Options,
@@ -139,9 +144,6 @@ fn make_from<Product: Send + 'static>(
 ) -> Made<Product> {
     let (path, timeout, mut made) = (input.path.clone(), options.timeout, Err(String::new()));
     let work = move |_, _: &dyn Fn(Made<Product>)| match input.read() {
-        Ok((_, Language::Csp | Language::Norms)) => {
-            Err(format!("this command takes a Scribble file, and {} is not one", input.path.display()))
-        }
         Ok((source, language)) => make(&mut Session::new(language, &options, false), source),
         Err(unreadable) => Ok(Err(*unreadable)),
     };

@@ -1,7 +1,7 @@
 //! A payload's items as the values of a process, and back.
 
 use super::Casting;
-use crate::logic::{Operator, Term, Variable};
+use crate::logic::{Term, Variable};
 use crate::process::events::{is_string, string_of};
 use crate::protocol::{ActionId, Shape};
 
@@ -29,7 +29,7 @@ impl Casting<'_> {
     /// The process's value for an item, and that it has one.
     pub(super) fn written(&self, shape: &Shape, parts: &[Term]) -> (Term, Term) {
         match shape {
-            Shape::Bool => (Term::apply(Operator::IfThenElse, [parts, &self.truths()].concat()), Term::truth(true)),
+            Shape::Bool => (parts[0].choose(&self.truths()[0], &self.truths()[1]), Term::truth(true)),
             Shape::Text => (string_of(&parts[0], &parts[1]).0, Term::truth(true)),
             Shape::Opaque(_) | Shape::Natural => (parts[0].clone(), Term::truth(true)),
             _ => (parts[0].clone(), Term::integer(0).at_most(&parts[0])),

@@ -32,12 +32,14 @@ pub struct Event {
     pub values: Vec<(String, Datum)>,
     /// What is special about this message, such as that it is never read.
     pub note: Option<String>,
+    /// How many steps just before this one are left out.
+    pub skipped: usize,
 }
 
 impl Event {
     /// An event of a process, which has no sender or receiver.
     pub fn alone(label: String) -> Event {
-        Event { from: String::new(), to: String::new(), label, values: Vec::new(), note: None }
+        Event { from: String::new(), to: String::new(), label, values: Vec::new(), note: None, skipped: 0 }
     }
 
     /// A step of one agent or of a program, with the values that it changes.

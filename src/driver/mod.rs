@@ -1,6 +1,7 @@
 //! The one way in for the command line, the tests and other programs.
 
 pub mod fix;
+mod modules;
 pub mod pool;
 mod processes;
 mod properties;
@@ -56,6 +57,7 @@ pub struct Tally {
     pub roles: usize,
     pub assertions: usize,
     pub processes: usize,
+    pub blocks: usize,
     pub properties: usize,
     pub states: usize,
 }
@@ -114,7 +116,7 @@ impl Report {
             Verdict::Failed
         } else if self.diagnostics.iter().any(|diagnostic| diagnostic.code.leaves_undecided()) {
             Verdict::Undecided
-        } else if self.tally.protocols + self.tally.processes + self.tally.properties == 0 {
+        } else if self.tally.protocols + self.tally.processes + self.tally.blocks + self.tally.properties == 0 {
             Verdict::Empty
         } else {
             Verdict::Proved
@@ -166,6 +168,7 @@ impl<'a> Session<'a> {
         match self.language {
             Language::Csp => return self.check_processes(source),
             Language::Norms => return self.check_norms(source),
+            Language::Python => return self.check_python(source),
             Language::Scribble | Language::Nuscr => {}
         }
         let started = Instant::now();

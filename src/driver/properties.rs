@@ -2,9 +2,9 @@
 
 use super::{Report, Session, Verdict};
 use crate::diagnostic::{Code, Diagnostic, Property};
-use crate::lang::formula::property::question;
-use crate::lang::formula::syntax::{Claim, Item, Statement};
-use crate::lang::{csp, formula, norms, scribble};
+use crate::lang::formula::property::{claims, question};
+use crate::lang::formula::syntax::Item;
+use crate::lang::{csp, formula, norms, python, scribble};
 use crate::process::Program;
 use crate::protocol::RoleId;
 use crate::protocol::check::Prepared;
@@ -12,15 +12,6 @@ use crate::protocol::temporal::Subject;
 use crate::source::{FileId, Source, Span};
 use crate::temporal::{Question, Truth, Undecided};
 use itertools::Itertools;
-
-const AT_END: &str = "nothing more happens";
-
-fn claims<'a>(items: &[&'a Item]) -> Vec<(Span, &'a Claim)> {
-    items
-        .iter()
-        .filter_map(|item| if let Statement::Claim(claim) = &item.form { Some((item.span, claim)) } else { None })
-        .collect()
-}
 
 impl Report {
     fn record(&mut self, (property, diagnostic): (Property, Option<Diagnostic>)) {
@@ -49,15 +40,33 @@ impl Session<'_> {
         if report.diagnostics.is_empty() && !items.is_empty() {
             match norms::read(&report.sources, &items.iter().collect_vec()) {
                 Err(faults) => report.diagnostics = faults,
-                Ok(model) if model.asked.is_empty() => {}
                 Ok(model) => {
-                    let findings =
-                        model.answer(model.asked[0].question.span, self.solver.deadline, &self.options.progress);
+                    let findings = model.answer(
+                        model.asked.first().map_or(items[0].span, |asked| asked.question.span),
+                        self.solver.deadline,
+                        &self.options.progress,
+                    );
                     report.tally.properties = findings.properties.len();
                     report.tally.states = findings.properties.iter().find_map(|own| own.states).unwrap_or(0);
                     (report.properties, report.diagnostics) = (findings.properties, findings.diagnostics);
                 }
             }
+        }
+        report.tidy();
+        report
+    }
+
+    pub(super) fn check_python(&mut self, source: Source) -> Report {
+        let mut report = Report::new(source);
+        let given = self.given_items(&mut report);
+        let (programs, faults) = python::read(&report.sources, &given.iter().collect_vec());
+        report.diagnostics.extend(faults);
+        for program in programs {
+            let (properties, diagnostics) = program.check(&report.sources, &mut self.solver);
+            (report.tally.blocks, report.tally.properties) =
+                (report.tally.blocks + 1, report.tally.properties + properties.len());
+            report.properties.extend(properties);
+            report.diagnostics.extend(diagnostics);
         }
         report.tidy();
         report
@@ -77,7 +86,7 @@ impl Session<'_> {
                 Err(fault) => report.diagnostics.push(*fault),
                 Ok(question) => {
                     report.record(match program.check_property(main, &question, &names.watched, &mut self.solver) {
-                        Ok(judgement) => question.conclude(judgement, AT_END),
+                        Ok(judgement) => question.conclude(judgement),
                         Err(fault) => (question.property(Verdict::Undecided), Some(*fault)),
                     })
                 }
@@ -88,24 +97,27 @@ impl Session<'_> {
     /// `passers` are the roles that go on past a loop that may never end.
     pub(super) fn check_protocol_properties(&mut self, report: &mut Report, passers: &[(Span, RoleId)]) {
         let is_sound = report.verdict() != Verdict::Failed;
-        let (written, given) =
-            (scribble::properties(&report.sources, &mut report.diagnostics), self.given_items(report));
-        if written.is_empty() && given.is_empty() {
+        let given = self.given_items(report);
+        if given.is_empty() && !report.main().text.contains(scribble::PROPERTY_MARKER) {
             return;
         }
         let Ok((unbuilt, built)) = self.build(report.main().clone(), None) else { return };
-        report.diagnostics.extend(unbuilt.diagnostics.into_iter().filter(|found| found.code == Code::Limit));
-        let (sources, heads) = (report.sources.clone(), &unbuilt.protocols);
-        let owner = |(item, is_within): &(Item, bool)| {
-            let after = heads.partition_point(|head| head.start < item.span.start);
-            heads.get(if *is_within || after == heads.len() { after.checked_sub(1)? } else { after }).copied()
-        };
+        let (sources, written) = (
+            report.sources.clone(),
+            scribble::properties(&report.sources, &unbuilt.protocols, &mut report.diagnostics),
+        );
+        report.diagnostics.extend(
+            unbuilt
+                .diagnostics
+                .into_iter()
+                .filter(|found| found.code == Code::Limit && !(written.is_empty() && given.is_empty())),
+        );
         let mut misfits = Vec::new();
         for prepared in &built {
             let protocol = prepared.protocol();
             let items = written
                 .iter()
-                .filter(|own| owner(own) == Some(protocol.span))
+                .filter(|(_, owner)| *owner == Some(protocol.span))
                 .map(|(item, _)| item)
                 .chain(&given)
                 .collect_vec();
@@ -126,8 +138,9 @@ impl Session<'_> {
         let misfits =
             misfits.into_iter().filter(|(span, _)| !is_answered(*span)).unique_by(|(span, _)| *span).collect_vec();
         report.diagnostics.extend(misfits.into_iter().map(|(_, fault)| fault));
-        let is_homeless =
-            |own: &&(Item, bool)| is_sound && built.iter().all(|prepared| Some(prepared.protocol().span) != owner(own));
+        let is_homeless = |(_, owner): &&(Item, Option<Span>)| {
+            is_sound && built.iter().all(|prepared| Some(prepared.protocol().span) != *owner)
+        };
         let homeless = written
             .iter()
             .filter(is_homeless)
@@ -167,6 +180,6 @@ impl Session<'_> {
             }
             Ok(judgement)
         };
-        question.conclude(judge(), AT_END)
+        question.conclude(judge())
     }
 }

@@ -3,7 +3,7 @@
 use super::{Report, Session, Verdict};
 use crate::conformance::Casting;
 use crate::diagnostic::{Code, Diagnostic, listing};
-use crate::lang::{csp, scribble};
+use crate::lang::{Language, csp, scribble};
 use crate::protocol::RoleId;
 use crate::protocol::check::{Prepared, Purpose};
 use crate::protocol::project::Projection;
@@ -26,21 +26,29 @@ fn with_role(all: Vec<Prepared>, role: Option<&str>) -> Result<Vec<Prepared>, St
     if chosen.is_empty() { Err(unknown("role", role, known)) } else { Ok(chosen) }
 }
 
-/// `None` if there is none.
-pub(super) fn only(mut all: Vec<Prepared>) -> Result<Option<Prepared>, String> {
+/// `None` if there is none. `option` is how the user picks one.
+pub(super) fn only(mut all: Vec<Prepared>, option: &str) -> Result<Option<Prepared>, String> {
     match all.len() {
         0 | 1 => Ok(all.pop()),
         _ => Err(format!(
-            "say which protocol with `--protocol`: {}",
+            "say which protocol with `{option}`: {}",
             listing(all.iter().map(|own| &own.protocol().name), "or")
         )),
     }
 }
 
 impl Session<'_> {
+    pub fn expect_scribble(&self, source: &Source) -> Result<(), String> {
+        let is_scribble = matches!(self.language, Language::Scribble | Language::Nuscr);
+        is_scribble
+            .then_some(())
+            .ok_or_else(|| format!("this command takes a Scribble file, and {} is not one", source.path.display()))
+    }
+
     /// Builds the named protocol, or all but the `aux` ones, and does not check their behaviour.
     /// The report keeps what stands in the way. `Err` is a wrong name, with the right ones.
     pub(super) fn build(&mut self, source: Source, protocol: Option<&str>) -> Result<(Report, Vec<Prepared>), String> {
+        self.expect_scribble(&source)?;
         let mut report = Report::new(source);
         let Report { sources, diagnostics, tally, protocols, .. } = &mut report;
         let built = scribble::read(sources, self.language, &self.options.include, diagnostics, |file, diagnostics| {
@@ -95,8 +103,8 @@ impl Session<'_> {
         if !unbuilt.diagnostics.is_empty() {
             return Ok(unbuilt);
         }
-        let prepared =
-            only(with_role(built, Some(role))?)?.ok_or(format!("{} has no protocol", source.path.display()))?;
+        let prepared = only(with_role(built, Some(role))?, "--protocol")?
+            .ok_or(format!("{} has no protocol", source.path.display()))?;
         let (mut report, findings) = self.check(source, self.options.settings);
         let (protocol, path) = (prepared.protocol(), process.path.display().to_string());
         let file = report.sources.add(process);

@@ -18,7 +18,7 @@ impl Session<'_> {
         follow: impl FnOnce(&mut dyn Traced, &Sources) -> R,
     ) -> Result<Result<R, Report>, String> {
         let nothing = format!("{} has nothing to trace", source.path.display());
-        if self.language == Language::Norms {
+        if matches!(self.language, Language::Norms | Language::Python) {
             return Err("`trace` takes a protocol or a process".into());
         } else if self.language == Language::Csp {
             let sources = Sources::new(source);
@@ -34,7 +34,7 @@ impl Session<'_> {
         if !report.diagnostics.is_empty() {
             return Ok(Err(report));
         }
-        let (prepared, sources) = (only(built)?.ok_or(nothing)?, report.sources);
+        let (prepared, sources) = (only(built, "--protocol")?.ok_or(nothing)?, report.sources);
         let followed = prepared.graph_of_runs(&mut self.solver).and_then(|graph| {
             let mut tracer =
                 Tracer::new(prepared.protocol(), &graph, &sources, &mut self.solver, self.options.timeout)?;

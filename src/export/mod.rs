@@ -2,3 +2,5 @@
 
 pub mod machines;
 pub mod smt2;
+pub mod smv;
+mod smv_terms;

@@ -5,6 +5,7 @@ pub mod csp;
 pub mod formula;
 pub mod norms;
 mod operators;
+pub mod python;
 pub mod scribble;
 
 use std::path::Path;
@@ -21,11 +22,19 @@ pub enum Language {
     /// A norm model, as in `.nmc` files
     #[value(alias = "nmc")]
     Norms,
+    /// Python with pynuXmv's specs, as in `.py` files
+    #[value(alias = "py")]
+    Python,
 }
 
 impl Language {
-    pub const EXTENSIONS: &[(&str, Language)] =
-        &[("scr", Language::Scribble), ("nuscr", Language::Nuscr), ("csp", Language::Csp), ("nmc", Language::Norms)];
+    pub const EXTENSIONS: &[(&str, Language)] = &[
+        ("scr", Language::Scribble),
+        ("nuscr", Language::Nuscr),
+        ("csp", Language::Csp),
+        ("nmc", Language::Norms),
+        ("py", Language::Python),
+    ];
 
     pub fn of_path(path: &Path) -> Option<Language> {
         let extension = path.extension()?;

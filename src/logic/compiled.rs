@@ -1,11 +1,11 @@
 //! Terms made ready to be worked out millions of times, on machine integers.
 
 use super::{Kind, Operator, Sort, Term, Value, Variable};
-use crate::limits::deeper;
+use crate::limits::{LIST_CELLS, deeper};
 use num_traits::ToPrimitive;
 
-/// Shared subterms are spelt out, so a larger term could take more memory than there is.
-const LARGEST: u32 = 2_000_000;
+/// Shared subterms are spelt out, so more parts could take more memory than there is.
+const MOST_PARTS: usize = 2_000_000;
 
 /// A Boolean is 0 or 1.
 #[derive(Clone, Debug)]
@@ -18,6 +18,8 @@ pub enum Compiled {
     All(Box<[Compiled]>),
     Any(Box<[Compiled]>),
     Choose(Box<[Compiled; 3]>),
+    /// The entry at an index counted from a first one; the first and the last stand for all beyond them.
+    Table(Box<Compiled>, i64, Box<[Compiled]>),
     Binary(Operator, Box<[Compiled; 2]>),
 }
 
@@ -29,18 +31,55 @@ pub fn small(value: &Value) -> Option<i64> {
     }
 }
 
+/// For `if index < bound`, the index, the bound and the two sides.
+fn halves(term: &Term) -> Option<(&Term, i64, &[Term])> {
+    let Kind::Apply(Operator::IfThenElse, parts) = term.kind() else { return None };
+    let Kind::Apply(Operator::Less, sides) = parts[0].kind() else { return None };
+    Some((&sides[0], small(sides[1].value()?)?, &parts[1..]))
+}
+
+/// A search by halving among variables, as its index, the first value of that, and the variable for each.
+fn table(term: &Term) -> Option<(&Term, i64, Vec<&Term>)> {
+    let (index, mut pending, mut leaves) = (halves(term)?.0, vec![(i64::MIN, term)], Vec::new());
+    while let Some((least, part)) = pending.pop() {
+        match halves(part) {
+            Some((own, bound, sides)) if own == index => pending.extend([(bound, &sides[1]), (least, &sides[0])]),
+            _ => leaves.push((least, part.variable().map(|_| part)?)),
+        }
+    }
+    let (first, mut entries) = (leaves[1].0.checked_sub(1)?, vec![leaves[0].1]);
+    for (least, leaf) in leaves.into_iter().skip(1) {
+        let position = usize::try_from(least.checked_sub(first)?)
+            .ok()
+            .filter(|position| (entries.len()..LIST_CELLS).contains(position))?;
+        entries.resize(position, entries[entries.len() - 1]);
+        entries.push(leaf);
+    }
+    Some((index, first, entries))
+}
+
 impl Compiled {
     /// `None` if the term has a real, a quantifier, a huge number, or a variable with no slot.
     pub fn new(term: &Term, slot: &impl Fn(Variable) -> Option<usize>) -> Option<Compiled> {
+        Compiled::within(term, slot, &mut { MOST_PARTS })
+    }
+
+    fn within(term: &Term, slot: &impl Fn(Variable) -> Option<usize>, room: &mut usize) -> Option<Compiled> {
+        *room = room.checked_sub(1)?;
         let (operator, operands) = match term.kind() {
-            _ if term.sort() == Sort::Real || term.size() > LARGEST => return None,
+            _ if term.sort() == Sort::Real => return None,
+            _ if let Some((index, first, entries)) = table(term) => {
+                let entries =
+                    entries.into_iter().map(|entry| Compiled::within(entry, slot, room)).collect::<Option<_>>()?;
+                return Some(Compiled::Table(Box::new(Compiled::within(index, slot, room)?), first, entries));
+            }
             Kind::Constant(value) => return small(value).map(Compiled::Constant),
             Kind::Variable(variable) => return slot(*variable).map(Compiled::Slot),
             Kind::Exists(..) => return None,
             Kind::Apply(operator, operands) => (*operator, operands),
         };
         let mut operands: Vec<Compiled> =
-            deeper(|| operands.iter().map(|operand| Compiled::new(operand, slot)).collect::<Option<_>>())?;
+            deeper(|| operands.iter().map(|operand| Compiled::within(operand, slot, room)).collect::<Option<_>>())?;
         Some(match (operator, &operands[..]) {
             (Operator::Not, &[Compiled::Holds(slot, value, is_so)]) => Compiled::Holds(slot, value, !is_so),
             (Operator::Not, _) => Compiled::Not(Box::new(operands.pop()?)),
@@ -85,6 +124,9 @@ impl Compiled {
             Compiled::All(operands) => first(operands, false),
             Compiled::Any(operands) => first(operands, true),
             Compiled::Choose(operands) => operands[if operands[0].holds(slots)? { 1 } else { 2 }].value(slots),
+            Compiled::Table(index, first, entries) => entries
+                [index.value(slots)?.checked_sub(*first)?.clamp(0, entries.len() as i64 - 1) as usize]
+                .value(slots),
             Compiled::Binary(operator, operands) => {
                 let (left, right) = (operands[0].value(slots)?, operands[1].value(slots)?);
                 match operator {

@@ -244,6 +244,15 @@ impl Term {
         self.not().or(other)
     }
 
+    /// The first term where this one holds, and else the second.
+    pub fn choose(&self, yes: &Term, no: &Term) -> Term {
+        match (yes.value(), no.value()) {
+            (_, Some(Value::Bool(false))) => self.and(yes),
+            (_, Some(Value::Bool(true))) => self.implies(yes),
+            _ => Term::apply(Operator::IfThenElse, vec![self.clone(), yes.clone(), no.clone()]),
+        }
+    }
+
     pub fn binary(&self, operator: Operator, other: &Term) -> Term {
         Term::apply(operator, vec![self.clone(), other.clone()])
     }

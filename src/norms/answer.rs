@@ -6,12 +6,12 @@ use super::stepping::Stopped;
 use crate::diagnostic::{Code, Diagnostic, Event, Property, Satisfying, Verdict};
 use crate::source::Span;
 use crate::temporal::explicit::{DeadEnds, Labelled, Structure, Trail};
+use crate::temporal::module::Module;
 use crate::temporal::{Evidence, Undecided};
 use itertools::Itertools;
 use std::time::Instant;
 
 const STATES_SHOWN: usize = 10;
-const AT_END: &str = "nothing more happens";
 
 #[derive(Default)]
 pub struct Findings {
@@ -23,21 +23,29 @@ impl Model {
     /// `span` stands for the model as a whole.
     pub fn answer(&self, span: Span, deadline: Instant, progress: &dyn Fn(usize)) -> Findings {
         let mut findings = Findings::default();
-        let space = Space::new(self, deadline, progress).map_err(|halt| match halt {
-            Halt::Fault(state, stopped) => self.explain(span, state, stopped),
-            Halt::Undecided(reason) => reason.at(span),
-        });
+        let space = self.space(span, deadline, progress);
         for asked in &self.asked {
             let answer = space.as_ref().ok().map(|space| self.answer_one(space, asked, deadline));
             let (property, diagnostic) = match answer {
-                Some(answer) => answer.unwrap_or_else(|undecided| asked.question.conclude(Err(undecided), AT_END)),
+                Some(answer) => answer.unwrap_or_else(|undecided| asked.question.conclude(Err(undecided))),
                 None => (asked.question.property(Verdict::Undecided), None),
             };
             findings.properties.push(property);
             findings.diagnostics.extend(diagnostic);
         }
-        findings.diagnostics.extend(space.err());
+        findings.diagnostics.extend(space.err().map(|fault| *fault));
         findings
+    }
+
+    pub fn module(&self, title: String, span: Span, deadline: Instant) -> Result<Module, Box<Diagnostic>> {
+        Ok(self.module_of(title, &self.space(span, deadline, &|_| {})?).map_err(|reason| reason.at(span))?)
+    }
+
+    fn space(&self, span: Span, deadline: Instant, progress: &dyn Fn(usize)) -> Result<Space, Box<Diagnostic>> {
+        Space::new(self, deadline, progress).map_err(|halt| match halt {
+            Halt::Fault(state, stopped) => Box::new(self.explain(span, state, stopped)),
+            Halt::Undecided(reason) => Box::new(reason.at(span)),
+        })
     }
 
     fn explain(&self, whole: Span, state: Packed, (fault, span): Stopped) -> Diagnostic {
@@ -93,15 +101,15 @@ impl Model {
                 let found = found
                     .here("a state with no move satisfies every `AF` and `AX`")
                     .help("a `check` counts such a run too");
-                found.run(question.run(tell(trail), AT_END))
+                found.run(tell(trail).into_run())
             });
-            (Property { satisfying, ..question.conclude(Ok(answer.judgement.told(tell)), AT_END).0 }, warning)
+            (Property { satisfying, ..question.conclude(Ok(answer.judgement.told(tell))).0 }, warning)
         } else if initial.is_clear() {
             let found =
                 Diagnostic::error(Code::Unsatisfiable, question.span, "no state is initial, so this says nothing");
             (question.property(Verdict::Failed), Some(found.here("no state meets every `init` and `constraint`")))
         } else {
-            question.conclude(Ok(labelled.check(&[DeadEnds::Halt, DeadEnds::Vanish])?.told(tell)), AT_END)
+            question.conclude(Ok(labelled.check(&[DeadEnds::Halt, DeadEnds::Vanish])?.told(tell)))
         };
         Ok((
             Property { states: Some(space.states.len()), transitions: Some(space.transitions), ..property },

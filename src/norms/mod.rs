@@ -19,6 +19,7 @@
 mod answer;
 mod library;
 pub(crate) mod model;
+mod module;
 mod space;
 mod stepping;
 

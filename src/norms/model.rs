@@ -23,6 +23,10 @@ impl Symbols {
         Symbols::FIRST + self.0.len() as i64 - 1
     }
 
+    pub fn all(&self) -> impl Iterator<Item = (i64, String)> {
+        (Symbols::FIRST..).zip(self.0.iter().cloned())
+    }
+
     fn name(&self, value: i64) -> Option<&String> {
         self.0.get(usize::try_from(value.checked_sub(Symbols::FIRST)?).ok()?)
     }
@@ -36,7 +40,7 @@ impl Symbols {
 #[derive(Clone)]
 pub struct Cell {
     pub name: String,
-    sort: Sort,
+    pub sort: Sort,
     /// In order.
     pub values: Arc<[i64]>,
     pub shift: u32,

@@ -11,13 +11,7 @@ pub fn bare_event(protocol: &Protocol, action: ActionId) -> Event {
         Verb::Connect => format!("connect {}", action.label).trim_end().into(),
         Verb::Disconnect => "disconnect".into(),
     };
-    Event {
-        from: protocol.roles[action.from].clone(),
-        to: protocol.roles[action.to].clone(),
-        label,
-        values: Vec::new(),
-        note: None,
-    }
+    Event { from: protocol.roles[action.from].clone(), to: protocol.roles[action.to].clone(), ..Event::alone(label) }
 }
 
 /// Slots with no chosen value are free, and show their type's first value.

@@ -20,7 +20,8 @@ fn rows(events: &[Event]) -> Vec<Row<'_>> {
         return events.iter().map(Row::Event).collect();
     }
     let (first, last) = (&events[..SHOWN_FIRST], &events[events.len() - SHOWN_LAST..]);
-    let folded = Row::Folded(events.len() - first.len() - last.len());
+    let folded =
+        Row::Folded(events.len() - first.len() - last.len() + events.iter().map(|event| event.skipped).sum::<usize>());
     first.iter().map(Row::Event).chain([folded]).chain(last.iter().map(Row::Event)).collect()
 }
 

@@ -91,6 +91,8 @@ struct Message<'a> {
     values: Values<'a>,
     #[serde(skip_serializing_if = "Option::is_none")]
     note: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    skipped: Option<usize>,
 }
 
 #[derive(Serialize)]
@@ -126,6 +128,7 @@ fn course<'a>(run: &'a Run) -> Course<'a> {
         label: &event.label,
         values: Values(&event.values),
         note: event.note.as_deref(),
+        skipped: Some(event.skipped).filter(|&count| count > 0),
     };
     Course {
         run: run.events.iter().map(message).collect(),

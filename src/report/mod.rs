@@ -41,6 +41,7 @@ pub fn summary(report: &Report) -> String {
             let queries = (!queries.is_empty()).then(|| format!("{} answered", counted(queries.len(), "query")));
             [protocols, claims, queries].into_iter().flatten().collect::<Vec<_>>().join(", ")
         }
+        Verdict::Proved if tally.blocks > 0 => "no statement can fail; there is no spec".into(),
         Verdict::Proved if !report.properties.is_empty() => {
             format!("{}, {}", counted(report.properties.len(), "assertion"), counted(tally.states, "state"))
         }

@@ -97,6 +97,10 @@ impl Formulas {
         self.0.keys().any(|formula| matches!(formula, Formula::Enforced(..)))
     }
 
+    pub fn count_of_next(&self) -> usize {
+        self.0.keys().filter(|formula| matches!(formula, Formula::Next(_))).count()
+    }
+
     pub fn truth(&mut self) -> FormulaId {
         self.add(Formula::And(Vec::new()))
     }

@@ -17,6 +17,38 @@ impl Formulas {
         Some(Linear { path, is_exact })
     }
 
+    /// The formula in CTL, for a model with just one run, where "some path" and "all paths" are the same.
+    pub fn of_single_run(&mut self, root: FormulaId) -> FormulaId {
+        let mut new: Vec<FormulaId> = Vec::new();
+        for id in 0..=root {
+            let formula = match self[id].clone() {
+                Formula::Exists(path) => self[new[path]].clone(),
+                Formula::Not(inner) => Formula::Not(new[inner]),
+                Formula::And(parts) => Formula::And(parts.into_iter().map(|part| new[part]).collect()),
+                Formula::Next(inner) => Formula::Exists(self.add(Formula::Next(new[inner]))),
+                Formula::Until(way, goal) => Formula::Exists(self.add(Formula::Until(new[way], new[goal]))),
+                Formula::Enforced(predicate, inner) => Formula::Enforced(predicate, new[inner]),
+                atom @ Formula::Atom(_) => atom,
+            };
+            new.push(self.add(formula));
+        }
+        new[root]
+    }
+
+    /// Whether a run that satisfies a path formula, or fails it, has a start that already does.
+    pub fn is_shown_by_prefix(&self, id: FormulaId, holds: bool) -> bool {
+        match self[id] {
+            _ if self.level(id) == Level::Plain => true,
+            Formula::Not(inner) => self.is_shown_by_prefix(inner, !holds),
+            Formula::Next(inner) => self.is_shown_by_prefix(inner, holds),
+            Formula::And(ref parts) => parts.iter().all(|&part| self.is_shown_by_prefix(part, holds)),
+            Formula::Until(way, goal) => {
+                holds && self.is_shown_by_prefix(way, true) && self.is_shown_by_prefix(goal, true)
+            }
+            _ => false,
+        }
+    }
+
     fn is_of_one_run(&self, id: FormulaId) -> bool {
         let parts = |&id: &FormulaId| match self[id] {
             Formula::And(ref parts) => parts.clone(),

@@ -7,6 +7,7 @@ mod automaton;
 pub mod explicit;
 pub mod formula;
 pub mod linear;
+pub mod module;
 mod product;
 pub mod symbolic;
 mod wording;
@@ -32,6 +33,29 @@ pub struct Question {
     /// The atom that holds just after a forbidden step, where steps are known by what follows them.
     pub norm: Option<usize>,
     pub agents: Vec<String>,
+    /// Whether it was written in LTL.
+    pub is_linear: bool,
+}
+
+impl Question {
+    pub fn invariant(span: Span, text: String, condition: Term) -> Question {
+        let mut formulas = Formulas::default();
+        let atom = formulas.add(formula::Formula::Atom(0));
+        let always = formulas.always(atom);
+        let (root, (justice, norm, agents)) = (formulas.on_all_paths(always), Default::default());
+        Question {
+            span,
+            text,
+            formulas,
+            root,
+            atoms: vec![condition],
+            justice,
+            assumes_fairness: false,
+            norm,
+            agents,
+            is_linear: false,
+        }
+    }
 }
 
 /// A run that shows why a formula holds or fails.

@@ -26,26 +26,11 @@ impl Question {
         }
     }
 
-    /// `at_end` says what a run whose loop has no event has come to.
-    pub fn run(&self, evidence: Evidence<Event>, at_end: &str) -> Run {
-        let loop_start = evidence.loop_start.filter(|&start| start < evidence.steps.len());
-        let outcome = match (evidence.loop_start, loop_start) {
-            _ if evidence.halts => Some("nothing more happens".to_owned()),
-            (Some(_), None) => Some(at_end.to_owned()),
-            _ => evidence.steps.is_empty().then(|| "with no step taken".to_owned()),
-        };
-        Run { events: evidence.steps, outcome, loop_start, about: None }
-    }
-
     pub fn property(&self, verdict: Verdict) -> Property {
         Property::new(self.span, self.text.clone(), verdict)
     }
 
-    pub fn conclude(
-        &self,
-        judgement: Result<Judgement<Event>, Undecided>,
-        at_end: &str,
-    ) -> (Property, Option<Diagnostic>) {
+    pub fn conclude(&self, judgement: Result<Judgement<Event>, Undecided>) -> (Property, Option<Diagnostic>) {
         let Judgement { truth, evidence, enough, states } = match judgement {
             Ok(judgement) => judgement,
             Err(undecided) => return (self.property(Verdict::Undecided), Some(undecided.at(self.span))),
@@ -55,7 +40,7 @@ impl Question {
             is_whole: enough.is_whole,
         });
         let compliance = self.compliance(evidence.as_ref().and_then(|evidence| evidence.complying));
-        let run = evidence.map(|evidence| self.run(evidence, at_end));
+        let run = evidence.map(Evidence::into_run);
         let (message, label) = match truth {
             Truth::Holds => {
                 return (
@@ -89,5 +74,16 @@ impl Undecided {
                 Diagnostic::warning(Code::Undecided, span, "no fault was found, but this is not proved").here(reason)
             }
         }
+    }
+}
+
+impl Evidence<Event> {
+    pub fn into_run(self) -> Run {
+        let loop_start = self.loop_start.filter(|&start| start < self.steps.len());
+        let outcome = match self.halts || loop_start != self.loop_start {
+            true => Some("nothing more happens"),
+            false => self.steps.is_empty().then_some("with no step taken"),
+        };
+        Run { events: self.steps, outcome: outcome.map(String::from), loop_start, about: None }
     }
 }

@@ -239,6 +239,6 @@ fn the_search_for_invariants_ends_when_the_time_has_run_out() {
            continue L [i + x];
          }",
     )
-    .out_of_time()
+    .within_seconds(0)
     .is_undecided("limit");
 }

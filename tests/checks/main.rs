@@ -13,6 +13,7 @@ mod norms;
 mod processes;
 mod projection;
 mod properties;
+mod python;
 mod repairs;
 mod sizes;
 mod snapshots;

@@ -176,3 +176,31 @@ fn the_parts_of_a_process_are_its_agents() {
     let text = "S = L ||| R\nL = (l -> L | x -> SKIP {l, x})\nR = (y -> SKIP {y})\n--@ norm forbids l\n--@ ctl <TRUE> AF ended";
     assert_eq!(coalitions(&process(text).gives(Verdict::Proved, &[])), ["L"]);
 }
+
+#[test]
+fn a_variable_has_the_value_that_was_last_sent() {
+    body("@[x = 1] a(x: Int) from A to B; c() from C to B;\n//@ «invariant c -> x = 1»").fails("property-fails");
+    body("a() from A to B; c(x: Int) from C to B;\n//@ ctl EF (a & x = 1)\n//@ ctl EX c & EX a").is_proved();
+    body("rec L { a(x: Int) from A to B; b(y: Int{y = x}) from B to C; continue L; }\n//@ «invariant b -> x = y»")
+        .fails("property-fails");
+    let counted = "z() from C to B; rec L [i<A>: Int = 0] { choice at A { @[i < 3] t() from A to B; continue L [i + 1]; } or { @[i >= 3] s() from A to B; } }";
+    body(&format!("{counted}\n//@ «invariant !(z & i = 2)»")).is_undecided("undecided");
+}
+
+#[test]
+fn what_others_send_past_a_blocked_role_or_a_loop_is_never_overlooked() {
+    body("a() from A to B; c() from C to B;\n//@ norm forbids a\n//@ «ltl <{A}> G !c»").is_undecided("undecided");
+    let looping =
+        "rec L { choice at B { ping() from B to A; continue L; } or { stop() from B to A; } } c() from C to A;\n//@ ";
+    body(&format!("{looping}«ltl G (c -> F ended)»")).is_undecided("undecided");
+    body(&format!("{looping}«ltl F c»")).is_undecided("undecided");
+    body(&format!("{looping}«ltl F ended»\n//@ ctl AG EF ended")).fails("property-fails");
+}
+
+#[test]
+fn a_counter_with_no_input_goes_to_the_solver() {
+    let counter = "M = C(0)\nC(n) = (up -> C(n + 1) | out!n -> C(n))\nalpha out = integer\n--@ ";
+    process(&format!("{counter}invariant out >= 0")).is_proved();
+    let shown = run(&process(&format!("{counter}«invariant out < 1»")).fails("property-fails"));
+    assert_eq!(shown[shown.len() - 2..], ["up", "out.1"]);
+}

@@ -54,6 +54,10 @@ pub fn model(marked: &str) -> Case {
     Case { language: Language::Norms, ..file(marked) }
 }
 
+pub fn python(marked: &str) -> Case {
+    Case { language: Language::Python, ..file(marked) }
+}
+
 impl Case {
     pub fn nuscr(self) -> Case {
         Case { language: Language::Nuscr, ..self }
@@ -69,8 +73,8 @@ impl Case {
         self
     }
 
-    pub fn out_of_time(mut self) -> Case {
-        self.options.timeout = std::time::Duration::ZERO;
+    pub fn within_seconds(mut self, seconds: u64) -> Case {
+        self.options.timeout = std::time::Duration::from_secs(seconds);
         self
     }
 

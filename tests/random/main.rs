@@ -9,6 +9,7 @@ mod data;
 mod expression;
 mod laws;
 mod open_values;
+mod programs;
 mod sight;
 mod structure;
 mod syntax;

@@ -51,6 +51,13 @@ impl<'a> Scope<'a> for Names<'_> {
         self.alphabet.0.keys().map(|channel| channel.to_string()).chain(["ended".into(), "stuck".into()]).collect()
     }
 
+    fn name_of(&self, variable: Variable) -> String {
+        let watched = self.watched.values.iter().find(|(_, value, is_set)| [*value, *is_set].contains(&variable));
+        watched.map_or("event".into(), |(channel, value, _)| {
+            format!("{channel}_{}", if *value == variable { "value" } else { "is_set" })
+        })
+    }
+
     /// A channel stands for all its events, and a label for all that bear it.
     fn event(&mut self, name: &str) -> Option<Term> {
         let (event, mut events) = (self.program.vocabulary.event(name), Alphabet::default());

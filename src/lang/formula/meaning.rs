@@ -4,7 +4,7 @@ use super::syntax::{Definition, Expression, Form};
 use super::value::{Flaw, Meaning, Value};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::limits::{EXPRESSION_SIZE, Exceeded, deeper};
-use crate::logic::{Term, text_parts};
+use crate::logic::{Term, Variable, text_parts};
 use crate::source::{Sources, Span};
 use num_bigint::BigInt;
 use num_rational::BigRational;
@@ -17,6 +17,11 @@ pub trait Scope<'a> {
     fn value(&mut self, name: &str, span: Span) -> Read<Option<Value>>;
     /// For a hint when a name is unknown.
     fn known(&self) -> Vec<String>;
+
+    /// A name for a variable that this has given out.
+    fn name_of(&self, _variable: Variable) -> String {
+        "value".into()
+    }
 
     /// That the latest step is the named event.
     fn event(&mut self, _name: &str) -> Option<Term> {
@@ -250,7 +255,7 @@ impl<'a, 'scope> Reader<'a, 'scope> {
 pub fn not_constant(span: Span) -> Box<Diagnostic> {
     Box::new(
         Diagnostic::error(Code::TypeMismatch, span, "expected a constant")
-            .here("this is not a whole number or symbol that is fixed beforehand"),
+            .here("this is not a symbol or a whole number of 64 bits that is fixed beforehand"),
     )
 }
 

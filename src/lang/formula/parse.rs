@@ -104,7 +104,9 @@ where
         }
         let end = text[start..].find(['\n', '\r']).map_or(text.len(), |length| start + length);
         lexer.bump(end - lexer.span().end);
-        let tokens = lex(sources, Span::new(file, start + marker.len(), end)).collect_vec();
+        let first = start + marker.len();
+        let end = text[first..end].find(&marker[..marker.len() - 1]).map_or(end, |length| first + length);
+        let tokens = lex(sources, Span::new(file, first, end)).collect_vec();
         let line = sources.file(file).position(start as u32).line;
         let follows = latest.take().is_some_and(|earlier| {
             earlier + 1 == line && text[sources.file(file).line_range(line).start..start].trim().is_empty()

@@ -20,6 +20,14 @@ struct Lowering<'a, 'scope> {
     atoms: IndexSet<Term>,
 }
 
+/// The claims among the items, each with its whole span.
+pub fn claims<'a>(items: &[&'a Item]) -> Vec<(Span, &'a Claim)> {
+    items
+        .iter()
+        .filter_map(|item| if let Statement::Claim(claim) = &item.form { Some((item.span, claim)) } else { None })
+        .collect()
+}
+
 /// The numbers of the norms that a claim is under, among all the items' norms.
 pub fn chosen_norms(sources: &Sources, claim: &Claim, items: &[&Item]) -> Read<Vec<usize>> {
     let name = |item: &&Item| {
@@ -75,7 +83,18 @@ pub fn question<'a>(
         .map(|line| line.trim_start().trim_start_matches("//@").trim_start_matches("--@"))
         .join(" ");
     let (text, atoms) = (text.split_whitespace().join(" "), atoms.into_iter().collect());
-    Ok(Question { span, text, formulas, root, atoms, assumes_fairness: !justice.is_empty(), justice, norm, agents })
+    Ok(Question {
+        span,
+        text,
+        formulas,
+        root,
+        atoms,
+        assumes_fairness: !justice.is_empty(),
+        justice,
+        norm,
+        agents,
+        is_linear: claim.kind == Kind::Linear,
+    })
 }
 
 impl Lowering<'_, '_> {

@@ -5,7 +5,7 @@ use logos::Logos;
 
 #[derive(Logos, Clone, Copy, Debug, PartialEq, Eq)]
 #[logos(skip r"[\p{White_Space}\u{feff}]+")]
-#[logos(skip(r"(--|//)[^\r\n]*", allow_greedy = true))]
+#[logos(skip(r"--[^\r\n]*", allow_greedy = true))]
 pub enum Token {
     #[regex(r"[\p{XID_Start}_]\p{XID_Continue}*(\.\p{XID_Continue}+)*", priority = 1)]
     Name,

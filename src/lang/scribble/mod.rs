@@ -50,9 +50,17 @@ pub fn read<R>(
     Some(work(&mut File { is_built: vec![false; program.definitions.len()], program, has_clashes }, diagnostics))
 }
 
-/// The items in the main file's `//@` comments, each with whether it is within a protocol.
-pub fn properties(sources: &Sources, faults: &mut Vec<Diagnostic>) -> Vec<(Item, bool)> {
-    formula::comments::<token::Token>(sources, "//@", faults)
+pub const PROPERTY_MARKER: &str = "//@";
+
+/// The items in the main file's marked comments, each with the protocol around it, or else the next or the last.
+/// `heads` are where the protocols are named.
+pub fn properties(sources: &Sources, heads: &[Span], faults: &mut Vec<Diagnostic>) -> Vec<(Item, Option<Span>)> {
+    let placed = |(item, is_within): (Item, bool)| {
+        let after = heads.partition_point(|head| head.start < item.span.start);
+        let owner = if is_within || after == heads.len() { after.checked_sub(1) } else { Some(after) };
+        (item, owner.map(|owner| heads[owner]))
+    };
+    formula::comments::<token::Token>(sources, PROPERTY_MARKER, faults).into_iter().map(placed).collect()
 }
 
 impl File<'_> {

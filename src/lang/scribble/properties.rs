@@ -65,6 +65,12 @@ impl<'a> Scope<'a> for Names<'_> {
         self.protocol.actions.indices().flat_map(|action| self.spellings(action)).chain(variables).collect()
     }
 
+    fn name_of(&self, variable: Variable) -> String {
+        let watched = self.watched.values.iter().find(|own| own.is_set == variable || own.parts.contains(&variable));
+        let name = watched.map_or("", |own| &self.protocol.names[own.names[0]].text);
+        format!("{name}{}", if watched.is_some_and(|own| own.is_set == variable) { "_is_set" } else { "" })
+    }
+
     fn event(&mut self, name: &str) -> Option<Term> {
         let actions: FxHashSet<ActionId> = self
             .protocol

@@ -8,6 +8,7 @@ use crate::explore::layered::Space;
 use crate::limits::STATE_WORDS;
 use crate::logic::{Term, Valuation, Variable};
 use crate::model::abstraction::{Abstraction, Equals, Move, Open};
+use crate::model::system::{Step, System};
 use crate::process::composition::{Label, Offer};
 use crate::process::state::State;
 use crate::process::{Alphabet, Claim, Form, Junction, NodeId, Program, Renaming};
@@ -20,6 +21,9 @@ use crate::temporal::{Judgement, Question, Undecided};
 use indexmap::{IndexMap, IndexSet};
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
+
+/// Gives the label of each step of a run.
+type Teller = Box<dyn Fn(&System, &[Step]) -> Vec<Label>>;
 
 /// What the variables in a question's atoms stand for.
 pub struct Watched {
@@ -123,7 +127,9 @@ impl Program {
         let mut names = EventNames::default();
         let start = self.start(process, &Vec::new()).pop().map(|(_, state)| state);
         let network = start.and_then(|start| Network::new(self, &start, FIRST_COMPONENT_STATES, &mut names));
-        if let Some(network) = network.filter(|network| network.words() <= STATE_WORDS) {
+        if let Some(network) = network
+            .filter(|network| network.words() <= STATE_WORDS && (watched.values.is_empty() || !network.can_break()))
+        {
             let search = if network.words() == 1 { Finite::<1>::check } else { Finite::<STATE_WORDS>::check };
             if let Some(judgement) = search(self, &network, &names, question, watched, solver) {
                 return Ok(judgement);
@@ -150,6 +156,22 @@ impl Program {
         may_diverge: bool,
         solver: &mut Solver,
     ) -> Result<Judgement<Event>, Undecided> {
+        let (observed, labels) = self.observed(process, question, watched, solver)?;
+        let observed = Observed { may_diverge, ..observed };
+        Ok(observed.check(question, solver)?.told(|evidence| {
+            let mut labels = labels(&observed.system, &evidence.steps).into_iter();
+            evidence.expand(|_| self.label_text(&labels.next()?).map(Event::alone))
+        }))
+    }
+
+    /// The process with its values left open.
+    pub fn observed(
+        &self,
+        process: NodeId,
+        question: &Question,
+        watched: &Watched,
+        solver: &mut Solver,
+    ) -> Result<(Observed, Teller), Undecided> {
         let abstraction = Abstraction::new(Equals::Shared, |place: Option<&Place>| {
             let sight = place.map_or(watched.start(), |place| place.sight.clone());
             if let Some(place @ Place { state: State::Finished, .. }) = place {
@@ -186,13 +208,14 @@ impl Program {
             halted: watched.halted(question),
             written_invariants: Vec::new(),
             has_one_start: true,
-            may_diverge,
+            may_diverge: false,
         };
-        Ok(observed.check(question, solver)?.told(|evidence| {
-            let mut labels =
-                abstraction.tell(&observed.system, &evidence.steps).into_iter().flat_map(|(labels, _)| labels);
-            evidence.expand(|_| self.label_text(&labels.next()?).map(Event::alone))
-        }))
+        Ok((
+            observed,
+            Box::new(move |system, steps| {
+                abstraction.tell(system, steps).map(|(labels, _)| labels).unwrap_or_default()
+            }),
+        ))
     }
 }
 

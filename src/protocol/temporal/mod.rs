@@ -5,14 +5,16 @@
 
 mod observe;
 mod order;
+mod overtaking;
 
 use super::graph::Graph;
 use super::{ActionId, NameId, Protocol};
 use crate::diagnostic::Event;
 use crate::logic::{Term, Variable};
 use crate::solve::Solver;
-use crate::temporal::formula::Formula;
+use crate::temporal::formula::{Formula, FormulaId, Level, Predicate};
 use crate::temporal::linear::Linear;
+use crate::temporal::symbolic::Observed;
 use crate::temporal::{Judgement, Question, Truth, Undecided};
 use observe::Observation;
 use order::Order;
@@ -61,39 +63,112 @@ pub struct Subject<'a> {
     pub watched: &'a Watched,
 }
 
+fn reordered() -> Undecided {
+    Undecided::Because("messages can be sent in other orders than they are written, and not all could be tried".into())
+}
+
 impl Subject<'_> {
     pub fn check(self, solver: &mut Solver) -> Result<Judgement<Event>, Undecided> {
-        let written = Observation::new(self, 0)?.check(solver)?;
-        let (mut formulas, mut formula) = (self.question.formulas.clone(), self.question.root);
-        let mut is_about_coalitions = false;
-        while let (Formula::Enforced(_, inner), is_some) = formulas.signed(formula) {
-            let inner = *inner;
-            (formula, is_about_coalitions) = (if is_some { inner } else { formulas.not(inner) }, true);
-        }
-        let [refuting, showing] = [formulas.not(formula), formula].map(|side| formulas.linear(side));
-        let [is_refutable, is_showable] = [refuting, showing].map(|side| side.is_some_and(|linear| linear.is_exact));
-        let order = Order { subject: self, formulas: &formulas };
-        let is_robust = |side: Option<Linear>| side.is_some_and(|linear| order.is_immaterial(linear.path));
-        // A run that settles it is a real one. Otherwise no other order may give a run that the written one lacks.
-        let rests_on_run = |holds: bool| if holds { is_showable } else { is_refutable };
-        let stands = |holds: bool| {
-            let (own, opposite) = if holds { (showing, refuting) } else { (refuting, showing) };
-            rests_on_run(holds) || is_robust(opposite) || (!is_showable && !is_refutable && is_robust(own))
+        let (whole, formulas) = (self.check_whole(solver), &self.question.formulas);
+        let (Err(Undecided::Because(_)), (Formula::And(parts), is_all)) = (&whole, formulas.signed(self.question.root))
+        else {
+            return whole;
         };
-        let holds = written.truth == Truth::Holds;
-        if (stands(holds) && (!is_about_coalitions || stands(!holds))) || !order.can_overtake(|_| true, |_| true) {
-            return Ok(written);
-        }
-        if is_refutable || is_showable {
-            let delayed = Observation::new(self, MOST_DELAYED)?;
-            let judgement = delayed.check(solver)?;
-            if delayed.is_whole || rests_on_run(judgement.truth == Truth::Holds) {
-                let enough = judgement.enough.filter(|_| delayed.is_whole);
-                return Ok(Judgement { enough, ..judgement });
+        // One part settles it, or else all must agree.
+        let (mut agreeing, mut is_sure) = (None, true);
+        for &part in parts {
+            let mut question = self.question.clone();
+            question.root = if is_all { part } else { question.formulas.not(part) };
+            match (Subject { question: &question, ..self }).check(solver) {
+                Ok(judgement) if (judgement.truth == Truth::Holds) != is_all => return Ok(judgement),
+                Ok(judgement) => agreeing = Some(Judgement { evidence: None, ..judgement }),
+                Err(_) => is_sure = false,
             }
         }
-        Err(Undecided::Because(
-            "messages can be sent in other orders than they are written, and not all could be tried".into(),
-        ))
+        agreeing.filter(|_| is_sure).map_or(whole, Ok)
+    }
+
+    fn check_whole(self, solver: &mut Solver) -> Result<Judgement<Event>, Undecided> {
+        let written = Observation::new(self, 0)?.check(solver)?;
+        let (mut formulas, mut formula) = (self.question.formulas.clone(), self.question.root);
+        while let (Formula::Enforced(_, inner), is_some) = formulas.signed(formula) {
+            let inner = *inner;
+            formula = if is_some { inner } else { formulas.not(inner) };
+        }
+        let [refuting, showing] = [formulas.not(formula), formula].map(|side| formulas.linear(side));
+        let order = Order { subject: self, formulas: &formulas };
+        if formulas.level(formula) == Level::Plain || !order.can_overtake(|_| true, |_| true) {
+            return Ok(written);
+        }
+        // The formula that a run would have to satisfy to give this verdict, and the one to give the other.
+        let sides = |holds: bool| if holds { (showing, refuting) } else { (refuting, showing) };
+        let (is_exact, has_passers) =
+            (|side: Option<Linear>| side.is_some_and(|own| own.is_exact), order.has_passers());
+        // A run that goes round a loop for ever leaves out what those who pass over it send.
+        let rests_on_run = |judgement: &Judgement<Event>| {
+            let is_endless = judgement
+                .evidence
+                .as_ref()
+                .is_none_or(|run| run.loop_start.is_some_and(|start| start < run.steps.len()));
+            is_exact(sides(judgement.truth == Truth::Holds).0) && !(has_passers && is_endless)
+        };
+        let is_covered =
+            |side: Option<Linear>| side.is_some_and(|own| !has_passers || formulas.is_shown_by_prefix(own.path, true));
+        let is_robust =
+            |side: Option<Linear>| is_covered(side) && side.is_some_and(|own| order.is_immaterial(own.path));
+        let stands = |holds: bool| {
+            let (own, opposite) = sides(holds);
+            (is_robust(opposite) && !(has_passers && is_exact(own)))
+                || (!is_exact(own) && !is_exact(opposite) && is_robust(own))
+        };
+        if formula != self.question.root || formulas.has_coalitions() {
+            let both_stand =
+                [true, false].into_iter().all(|holds| stands(holds) || (is_exact(sides(holds).0) && !has_passers));
+            let is_blind = order.sees_only_the_end() || (both_stand && order.values_keep_order());
+            return if is_blind && !self.can_be_blocked(solver)? { Ok(written) } else { Err(reordered()) };
+        } else if order.sees_only_the_end()
+            || rests_on_run(&written)
+            || (stands(written.truth == Truth::Holds) && order.values_keep_order())
+        {
+            return Ok(written);
+        } else if (is_exact(refuting) || is_exact(showing)) && !order.watches_loop_variable() {
+            let delayed = Observation::new(self, MOST_DELAYED)?;
+            let judgement = delayed.check(solver)?;
+            let (own, opposite) = sides(judgement.truth == Truth::Holds);
+            if rests_on_run(&judgement) || (delayed.is_whole && is_covered(opposite) && !(has_passers && is_exact(own)))
+            {
+                return Ok(judgement);
+            }
+        }
+        Err(reordered())
+    }
+
+    /// Whether compliance can leave a role with nothing to send. Those who do not wait for it would then go on.
+    fn can_be_blocked(self, solver: &mut Solver) -> Result<bool, Undecided> {
+        let mut question = self.question.clone();
+        let formulas = &mut question.formulas;
+        let predicate = match formulas.signed(self.question.root) {
+            (Formula::Enforced(predicate, inner), _) if formulas.outermost_coalition(*inner).is_none() => {
+                predicate.clone()
+            }
+            _ => Predicate::AtLeast(0),
+        };
+        let stuck: FormulaId = formulas.add(Formula::Atom(question.atoms.len()));
+        let eventually = formulas.eventually(stuck);
+        let possibly = formulas.add(Formula::Exists(eventually));
+        let blocked = formulas.add(Formula::Enforced(predicate, possibly));
+        (question.root, question.assumes_fairness) = (formulas.not(blocked), false);
+        question.justice.clear();
+        question.atoms.push(self.watched.stuck.term());
+        Ok(Observation::new(Subject { question: &question, ..self }, 0)?.check(solver)?.truth != Truth::Holds)
+    }
+
+    /// The system with every order of sending, and the question with the fairness that it needs.
+    pub fn observed(self) -> Result<(Observed, Question), Undecided> {
+        let order = Order { subject: self, formulas: &self.question.formulas };
+        let has_orders = order.can_overtake(|_| true, |_| true);
+        let observation = Observation::new(self, if has_orders { MOST_DELAYED } else { 0 })?;
+        let is_whole = !has_orders || (observation.is_whole && !order.has_passers() && !order.watches_loop_variable());
+        if is_whole { Ok((observation.observed, observation.question)) } else { Err(reordered()) }
     }
 }

@@ -1,14 +1,14 @@
 //! A protocol as a guarded system with a position before its first message, after each one, and at its end.
 //!
-//! A message may be held back while later ones that do not wait for it are sent. Its position then
-//! shows the values as they are at its own place in the protocol.
+//! A message may be held back while later ones that do not wait for it are sent. Its values are
+//! kept aside until then.
 
 use super::Subject;
-use super::order::{Behind, can_pass, parties, waits};
+use super::overtaking::{Behind, can_pass, parties, waits};
 use crate::diagnostic::Event;
 use crate::explore::Search;
 use crate::limits::{Exceeded, PROTOCOL_SIZE};
-use crate::logic::{Sort, Term, Valuation, Variable};
+use crate::logic::{Term, Valuation, Variable};
 use crate::model::system::{System, Transition};
 use crate::protocol::graph::{Edge, EdgeId, NodeId, Passage};
 use crate::protocol::narrate::message_event;
@@ -17,7 +17,7 @@ use crate::solve::Solver;
 use crate::temporal::formula::Coalition;
 use crate::temporal::symbolic::{Observed, Position};
 use crate::temporal::{Judgement, Question, Undecided};
-use indexmap::IndexSet;
+use indexmap::{IndexMap, IndexSet};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
@@ -28,8 +28,8 @@ const MOST_DELAYING: usize = 50_000;
 enum Shown {
     NotYet,
     Nothing,
-    /// The atoms, and the edge of the message if there is one.
-    Atoms(Vec<Term>, Option<EdgeId>),
+    Start,
+    Message(EdgeId),
     End,
 }
 
@@ -38,8 +38,8 @@ struct Spot {
     node: NodeId,
     /// Whether each watched name has a value.
     is_set: Vec<bool>,
-    /// Oldest first, each with its atoms. One that is not constant is kept in a variable.
-    held: Vec<(EdgeId, Vec<Term>)>,
+    /// Oldest first.
+    held: Vec<EdgeId>,
     shown: Shown,
 }
 
@@ -53,8 +53,8 @@ enum Note {
 
 pub struct Observation<'a> {
     subject: Subject<'a>,
-    question: Question,
-    observed: Observed,
+    pub question: Question,
+    pub observed: Observed,
     notes: Vec<Note>,
     /// Whether no order was left out.
     pub is_whole: bool,
@@ -65,7 +65,9 @@ struct Builder<'a> {
     system: System,
     /// Each sender in each block, if one could be kept waiting for ever by the others.
     strands: IndexSet<(ThreadId, RoleId)>,
-    registers: FxHashMap<(Option<usize>, usize), Variable>,
+    /// For a watched variable, where its value is kept: for a held message, or as the latest that was sent.
+    registers: FxHashMap<(Option<usize>, Variable), Variable>,
+    may_hold: bool,
     can_pass: FxHashMap<Behind, bool>,
 }
 
@@ -88,6 +90,7 @@ impl<'a> Observation<'a> {
             system: runs.system(protocol),
             strands,
             registers: FxHashMap::default(),
+            may_hold: most_held > 0,
             can_pass: FxHashMap::default(),
         };
         let mut search = Search::new([Spot {
@@ -100,7 +103,7 @@ impl<'a> Observation<'a> {
         while let Some((from, spot)) = search.pop() {
             Exceeded::unless_within(from, PROTOCOL_SIZE, "places in the runs of a protocol")?;
             positions.push(builder.position(&spot));
-            for (transition, note, target) in builder.steps(&spot, most_held > 0) {
+            for (transition, note, target) in builder.steps(&spot) {
                 if matches!(note, Note::Held(_))
                     && (target.held.len() > most_held || from > MOST_DELAYING + runs.edges.len())
                 {
@@ -152,23 +155,36 @@ impl<'a> Observation<'a> {
 }
 
 impl Builder<'_> {
-    fn atoms(&self, action: Option<ActionId>, has_ended: bool, is_stuck: bool, is_set: &[bool]) -> Vec<Term> {
-        let watched = self.subject.watched;
-        let mut truths = watched.after(action, has_ended, is_stuck);
-        truths.extend(watched.values.iter().zip(is_set).map(|(own, &is_set)| (own.is_set, Term::truth(is_set))));
-        self.subject.question.atoms.iter().map(|atom| atom.with(&truths)).collect()
+    /// With no message held, a watched variable holds its own latest value.
+    fn register(&mut self, place: Option<usize>, part: Variable) -> Variable {
+        if self.may_hold {
+            *self.registers.entry((place, part)).or_insert_with(|| Variable::fresh(part.sort()))
+        } else {
+            part
+        }
     }
 
-    fn position(&self, spot: &Spot) -> Option<Position> {
+    fn atoms(&mut self, action: Option<ActionId>, has_ended: bool, is_stuck: bool, is_set: &[bool]) -> Vec<Term> {
+        let watched = self.subject.watched;
+        let mut known = watched.after(action, has_ended, is_stuck);
+        known.extend(watched.values.iter().zip(is_set).map(|(own, &is_set)| (own.is_set, Term::truth(is_set))));
+        known.extend(
+            watched.values.iter().flat_map(|own| &own.parts).map(|&part| (part, self.register(None, part).term())),
+        );
+        self.subject.question.atoms.iter().map(|atom| atom.with(&known)).collect()
+    }
+
+    fn position(&mut self, spot: &Spot) -> Option<Position> {
         let Subject { protocol, runs, .. } = self.subject;
-        let (mut atoms, edge) = match &spot.shown {
+        let edge = match spot.shown {
             Shown::NotYet | Shown::Nothing => return None,
-            Shown::Atoms(atoms, edge) => (atoms.clone(), edge.map(|edge| &runs.edges[edge])),
-            Shown::End => (self.atoms(None, true, false, &spot.is_set), None),
+            Shown::Message(edge) => Some(&runs.edges[edge]),
+            Shown::Start | Shown::End => None,
         };
+        let mut atoms = self.atoms(edge.and_then(Edge::action), spot.shown == Shown::End, false, &spot.is_set);
         let next =
             std::iter::successors(Some(spot.node), |&node| self.lone_silent_edge(node).map(|edge| runs.edges[edge].to));
-        let due = runs.leaving(next.last().unwrap_or(spot.node)).chain(spot.held.iter().map(|(edge, _)| *edge));
+        let due = runs.leaving(next.last().unwrap_or(spot.node)).chain(spot.held.iter().copied());
         let is_of = |edge: &Edge, strand: &(ThreadId, RoleId)| {
             (edge.thread(protocol), edge.sender(protocol)) == (strand.0, Some(strand.1))
         };
@@ -189,75 +205,80 @@ impl Builder<'_> {
             .filter(|&edge| self.subject.runs.edges[edge].action().is_none())
     }
 
-    fn steps(&mut self, spot: &Spot, may_hold: bool) -> Vec<Step> {
+    fn steps(&mut self, spot: &Spot) -> Vec<Step> {
         let Subject { protocol, runs, .. } = self.subject;
         let showing = |shown| vec![(Transition::plain(0, 0), Note::Nothing, Spot { shown, ..spot.clone() })];
         if spot.shown == Shown::NotYet && self.lone_silent_edge(spot.node).is_none() {
-            return showing(Shown::Atoms(self.atoms(None, false, false, &spot.is_set), None));
+            return showing(Shown::Start);
         } else if runs.leaving(spot.node).is_empty() && spot.held.is_empty() {
             return showing(Shown::End);
         }
-        let actions = spot.held.iter().filter_map(|(edge, _)| runs.edges[*edge].action()).collect_vec();
-        let is_free =
-            |&number: &usize| !waits(protocol, actions[number], &parties(protocol, actions[..number].iter().copied()));
-        let mut steps = (0..actions.len()).filter(is_free).map(|number| self.release(spot, number)).collect_vec();
-        for number in runs.leaving(spot.node) {
-            let (edge, (transition, is_set)) = (&runs.edges[number], self.pass(number, &spot.is_set));
-            let mut target = Spot { node: edge.to, is_set, held: spot.held.clone(), shown: Shown::Nothing };
-            let Some(action) = edge.action() else {
-                target.shown = if spot.shown == Shown::NotYet { Shown::NotYet } else { Shown::Nothing };
-                steps.push((transition, Note::Nothing, target));
-                continue;
+        let actions = spot.held.iter().filter_map(|&edge| runs.edges[edge].action()).collect_vec();
+        let is_free = |action: ActionId, before: &[ActionId]| {
+            !waits(protocol, action, &parties(protocol, before.iter().copied()))
+        };
+        let released = (0..actions.len()).filter(|&number| is_free(actions[number], &actions[..number]));
+        let mut steps = released.map(|number| self.release(spot, number)).collect_vec();
+        for (number, edge) in runs.leaving(spot.node).map(|number| (number, &runs.edges[number])) {
+            let passing = if spot.shown == Shown::NotYet { Shown::NotYet } else { Shown::Nothing };
+            let mut target = Spot {
+                node: edge.to,
+                shown: edge.action().map_or(passing, |_| Shown::Message(number)),
+                ..spot.clone()
             };
-            let atoms = self.atoms(Some(action), false, false, &target.is_set);
-            if !waits(protocol, action, &parties(protocol, actions.iter().copied())) {
-                steps.push((
-                    transition.clone(),
-                    Note::Sent(number),
-                    Spot { shown: Shown::Atoms(atoms.clone(), Some(number)), ..target.clone() },
-                ));
+            if edge.action().is_none_or(|action| is_free(action, &actions)) {
+                let (transition, mut target) = (self.keeping(number, None), target.clone());
+                self.settings(number).into_iter().for_each(|(name, _)| target.is_set[name] = true);
+                steps.push((transition, edge.action().map_or(Note::Nothing, |_| Note::Sent(number)), target));
             }
-            let first = spot.held.first().map_or(edge, |(first, _)| &runs.edges[*first]);
+            let Some(action) = edge.action().filter(|_| self.may_hold) else { continue };
+            let first = spot.held.first().map_or(edge, |&first| &runs.edges[first]);
             let behind = (edge.to, parties(protocol, actions.iter().copied().chain([action])), first.thread(protocol));
-            if may_hold
-                && *self.can_pass.entry(behind.clone()).or_insert_with(|| can_pass(protocol, runs, [behind], |_| true))
-            {
-                let (mut transition, atoms) =
-                    (transition.clone(), atoms.iter().map(|atom| atom.with(&transition.assignments)).collect_vec());
-                target.held.push((number, self.stored(&atoms, Some(spot.held.len()), &mut transition)));
-                steps.push((transition, Note::Held(number), target));
+            if *self.can_pass.entry(behind.clone()).or_insert_with(|| can_pass(protocol, runs, [behind], |_| true)) {
+                target.held.push(number);
+                steps.push((
+                    self.keeping(number, Some(spot.held.len())),
+                    Note::Held(number),
+                    Spot { shown: Shown::Nothing, ..target },
+                ));
             }
         }
         steps
     }
 
-    /// Keeps the atoms for a place among the held messages, or for the position that comes next.
-    fn stored(&mut self, atoms: &[Term], place: Option<usize>, transition: &mut Transition) -> Vec<Term> {
-        let store = |(number, atom): (usize, &Term)| {
-            if atom.value().is_some() {
-                return atom.clone();
-            }
-            let register = *self.registers.entry((place, number)).or_insert_with(|| Variable::fresh(Sort::Bool));
-            transition.assignments.extend((atom.variable() != Some(register)).then(|| (register, atom.clone())));
-            register.term()
-        };
-        atoms.iter().enumerate().map(store).collect()
-    }
-
     fn release(&mut self, spot: &Spot, number: usize) -> Step {
-        let (mut transition, mut held) = (Transition::plain(0, 0), spot.held.clone());
-        let (edge, atoms) = held.remove(number);
-        let shown = Shown::Atoms(self.stored(&atoms, None, &mut transition), Some(edge));
-        held.iter_mut()
-            .enumerate()
-            .for_each(|(place, (_, atoms))| *atoms = self.stored(atoms, Some(place), &mut transition));
-        (transition, Note::Released(number), Spot { held, shown, ..spot.clone() })
+        let (mut transition, mut target) =
+            (Transition::plain(0, 0), Spot { shown: Shown::Message(spot.held[number]), ..spot.clone() });
+        for (place, &edge) in spot.held.iter().enumerate().skip(number) {
+            for (name, _) in self.settings(edge) {
+                target.is_set[name] |= place == number;
+                for &part in &self.subject.watched.values[name].parts {
+                    let (new, old) =
+                        (self.register((place > number).then(|| place - 1), part), self.register(Some(place), part));
+                    transition.assignments.push((new, old.term()));
+                }
+            }
+        }
+        target.held.remove(number);
+        (transition, Note::Released(number), target)
     }
 
-    /// An edge's transition, which also sets the watched variables, and which of those then have values.
-    fn pass(&self, number: EdgeId, is_set: &[bool]) -> (Transition, Vec<bool>) {
-        let (protocol, edge) = (self.subject.protocol, &self.subject.runs.edges[number]);
-        let (mut transition, mut is_set) = (self.system.transitions[number].clone(), is_set.to_vec());
+    /// An edge's transition, which also keeps the watched values that it sets.
+    fn keeping(&mut self, edge: EdgeId, place: Option<usize>) -> Transition {
+        let mut transition = self.system.transitions[edge].clone();
+        for (name, values) in self.settings(edge) {
+            for (&part, value) in self.subject.watched.values[name].parts.iter().zip(values) {
+                let register = self.register(place, part);
+                transition.assignments.retain(|(variable, _)| *variable != register);
+                transition.assignments.push((register, value));
+            }
+        }
+        transition
+    }
+
+    /// The number of each watched name that an edge sets, with its new parts.
+    fn settings(&self, edge: EdgeId) -> IndexMap<usize, Vec<Term>> {
+        let (protocol, edge) = (self.subject.protocol, &self.subject.runs.edges[edge]);
         let updated = edge.jumps().flat_map(|jump| &protocol.jumps[jump].updates).map(|update| {
             let parts = protocol.names[update.name].parts.iter();
             (update.name, parts.map(|&part| edge.assigned(part).cloned().unwrap_or(part.term())).collect_vec())
@@ -269,15 +290,7 @@ impl Builder<'_> {
             Item::Declared(name) => Some((*name, slots.iter().map(|slot| slot.term()).collect_vec())),
             _ => None,
         });
-        for (name, values) in updated.chain(declared).collect::<Vec<(NameId, _)>>() {
-            for (watched, is_set) in
-                self.subject.watched.values.iter().zip(&mut is_set).filter(|(own, _)| own.names.contains(&name))
-            {
-                transition.assignments.retain(|(variable, _)| !watched.parts.contains(variable));
-                transition.assignments.extend(watched.parts.iter().copied().zip(values.iter().cloned()));
-                *is_set = true;
-            }
-        }
-        (transition, is_set)
+        let watched = |name: NameId| self.subject.watched.values.iter().position(|own| own.names.contains(&name));
+        updated.chain(declared).filter_map(|(name, values)| Some((watched(name)?, values))).collect()
     }
 }

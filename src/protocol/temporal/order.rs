@@ -1,56 +1,12 @@
-//! Which messages can be sent before others that are written first, and which formulas cannot tell.
+//! Which formulas cannot tell the order in which messages are written from those in which they are sent.
 
 use super::Subject;
-use crate::explore::Search;
-use crate::limits::SEARCH_STATES;
-use crate::protocol::graph::{Edge, Graph, NodeId};
-use crate::protocol::{ActionId, Protocol, RoleSet, ThreadId, Verb};
+use super::overtaking::{can_pass, parties};
+use crate::explore::{cycles, reachable};
+use crate::protocol::graph::Edge;
+use crate::protocol::{ActionId, Item, NameId, RoleId};
 use crate::temporal::formula::{Formula, FormulaId, Formulas, Level};
-
-/// A place after some messages that are held back, the roles that wait for them, and the block of the first.
-pub type Behind = (NodeId, RoleSet, ThreadId);
-
-pub fn waits(protocol: &Protocol, action: ActionId, waiting: &RoleSet) -> bool {
-    let action = &protocol.actions[action];
-    waiting[action.from.index()] || (action.verb != Verb::Send && waiting[action.to.index()])
-}
-
-pub fn parties(protocol: &Protocol, actions: impl IntoIterator<Item = ActionId>) -> RoleSet {
-    let mut roles = RoleSet::with_capacity(protocol.roles.len());
-    roles.extend(
-        actions
-            .into_iter()
-            .flat_map(|action| [protocol.actions[action].from.index(), protocol.actions[action].to.index()]),
-    );
-    roles
-}
-
-/// Whether a wanted message can be sent past those held back. Blocks of a `par` come in every order as it is.
-pub fn can_pass(
-    protocol: &Protocol,
-    graph: &Graph,
-    starts: impl IntoIterator<Item = Behind>,
-    is_wanted: impl Fn(ActionId) -> bool,
-) -> bool {
-    let mut search = Search::new(starts.into_iter().filter(|(_, waiting, _)| !waiting.is_full()));
-    while let Some((number, (node, waiting, thread))) = search.pop() {
-        for edge in graph.edges_from(node) {
-            let mut waiting = waiting.clone();
-            match edge.action() {
-                _ if number > SEARCH_STATES + graph.edges.len() => return true,
-                Some(action) if waits(protocol, action, &waiting) => waiting |= parties(protocol, [action]),
-                Some(action) if is_wanted(action) && !protocol.are_concurrent(thread, edge.thread(protocol)) => {
-                    return true;
-                }
-                _ => {}
-            }
-            if !waiting.is_full() {
-                search.push((), (edge.to, waiting, thread));
-            }
-        }
-    }
-    false
-}
+use rustc_hash::FxHashSet;
 
 pub struct Order<'a> {
     pub subject: Subject<'a>,
@@ -71,6 +27,87 @@ impl Order<'_> {
             ))
         };
         can_pass(protocol, graph, graph.edges.iter().filter_map(behind), is_later)
+    }
+
+    /// Whether a role can send what comes after a loop while others are still going round it.
+    pub fn has_passers(&self) -> bool {
+        let Subject { protocol, graph, .. } = self.subject;
+        let passes = |role: RoleId| {
+            let hidden = |node: usize| {
+                graph
+                    .edges_from(node)
+                    .iter()
+                    .filter(move |edge| edge.is_hidden_from(protocol, role))
+                    .map(|edge| edge.to)
+            };
+            let is_sent = |edge: &Edge| edge.sender(protocol) == Some(role);
+            cycles(graph.nodes(), hidden).iter().any(|nodes| {
+                let later = reachable(nodes.iter().copied(), |&node| hidden(node))
+                    .into_iter()
+                    .flat_map(|node| graph.edges_from(node));
+                let inner = graph
+                    .edges_from(nodes[0])
+                    .iter()
+                    .find(|edge| nodes.contains(&edge.to) && edge.is_hidden_from(protocol, role));
+                later
+                    .filter(|edge| is_sent(edge))
+                    .any(|edge| inner.is_none_or(|inner| !inner.is_concurrent_with(protocol, edge)))
+            })
+        };
+        graph.edges.iter().any(Edge::closes_loop) && protocol.roles.indices().any(passes)
+    }
+
+    /// Norms aside, which are asked about apart.
+    pub fn sees_only_the_end(&self) -> bool {
+        let Subject { question, watched, .. } = self.subject;
+        let is_other = |variable| variable != watched.ended && variable != watched.stuck;
+        let is_seen =
+            |(number, atom): (usize, &crate::logic::Term)| Some(number) != question.norm && atom.mentions(is_other);
+        self.formulas.count_of_next() == 0
+            && !question.atoms.iter().enumerate().any(is_seen)
+            && self.values_keep_order()
+    }
+
+    fn is_watched(&self, name: NameId) -> bool {
+        self.subject.watched.values.iter().any(|own| own.names.contains(&name))
+    }
+
+    pub fn watches_loop_variable(&self) -> bool {
+        self.subject.protocol.jumps.iter().flat_map(|jump| &jump.updates).any(|update| self.is_watched(update.name))
+    }
+
+    /// Whether each message that is named sees the same values in every order, and so does each that changes one.
+    pub fn values_keep_order(&self) -> bool {
+        let Subject { protocol, graph, question, watched, .. } = self.subject;
+        let updates = |edge: &&Edge| {
+            edge.jumps().flat_map(|jump| &protocol.jumps[jump].updates).any(|update| self.is_watched(update.name))
+        };
+        let declares = |edge: &&Edge| {
+            edge.messages()
+                .flat_map(|message| &protocol.messages[message].items)
+                .any(|item| matches!(item, Item::Declared(name) if self.is_watched(*name)))
+        };
+        // An update shows with the first message after it.
+        let onward =
+            |&edge: &usize| graph.leaving(graph.edges[edge].to).filter(move |_| graph.edges[edge].action().is_none());
+        let updating = reachable((0..graph.edges.len()).filter(|&edge| updates(&&graph.edges[edge])), onward);
+        let setters: FxHashSet<ActionId> = updating
+            .iter()
+            .map(|&edge| &graph.edges[edge])
+            .chain(graph.edges.iter().filter(declares))
+            .filter_map(Edge::action)
+            .collect();
+        let is_event = |variable| watched.events.iter().any(|(own, _)| *own == variable);
+        let unnamed = watched.after(None, false, false);
+        // An atom about events and values, where it is not settled by there being no named event, sees every message.
+        let sees_all =
+            question.atoms.iter().any(|atom| atom.mentions(is_event) && atom.with(&unnamed).value().is_none());
+        let matters = |action| {
+            sees_all || setters.contains(&action) || watched.events.iter().any(|(_, own)| own.contains(&action))
+        };
+        setters.is_empty()
+            || !(self.can_overtake(|action| setters.contains(&action), matters)
+                || self.can_overtake(matters, |action| setters.contains(&action)))
     }
 
     fn keeps_order(&self, earlier: Letters, later: Letters) -> bool {

@@ -1,10 +1,13 @@
 //! Models whose values are unbounded. A run is reported only with values that it can have.
 
+mod flatten;
 mod inline;
 mod lasso;
 mod quotient;
 mod reduce;
 mod restrict;
+
+pub use flatten::Legend;
 
 use super::explicit::Positions;
 use super::formula::{Coalition, Formula, FormulaId, Predicate};

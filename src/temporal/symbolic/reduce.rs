@@ -42,7 +42,7 @@ impl Observed {
             && self.positions.iter().flatten().flat_map(|own| &own.atoms).all(|atom| atom.value().is_some())
     }
 
-    pub(super) fn sliced(&self) -> Observed {
+    pub fn sliced(&self) -> Observed {
         let (live, mut sliced) = (self.live(), self.clone());
         for transition in &mut sliced.system.transitions {
             transition.assignments.retain(|(variable, _)| live[transition.to].contains(variable));

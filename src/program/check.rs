@@ -1,0 +1,143 @@
+//! Checks a program by the cheapest means that works, and words what is found.
+
+use super::answers::{Answers, Known};
+use super::running::{Budget, Ranges};
+use super::{Fault, Program};
+use crate::diagnostic::{Code, Diagnostic, Property, Verdict};
+use crate::explore::reachable;
+use crate::solve::Solver;
+use crate::source::{Sources, Span};
+use crate::temporal::{Judgement, Undecided};
+use itertools::Itertools;
+use std::time::{Duration, Instant};
+
+/// Steps before the solver is first asked: few if the program cannot end, as only a cycle would then stop them.
+const FIRST_STEPS: [usize; 2] = [16_384, 8_000_000];
+const STEPS_FOR_AN_INPUT: usize = 200_000;
+const FIRST_SOLVING: Duration = Duration::from_secs(1);
+
+impl Fault {
+    fn diagnostic(self, span: Span) -> Diagnostic {
+        let (code, message, label) = match self {
+            Fault::DivisionByZero => (Code::DivisionByZero, "this can divide by zero", "the divisor is zero"),
+            Fault::NoSuchElement => {
+                (Code::OutOfRange, "this index can be out of range", "the list has no such element")
+            }
+            Fault::ZeroStep => (Code::OutOfRange, "this step can be zero", "`range` refuses that"),
+            Fault::WrongLength => {
+                (Code::OutOfRange, "this list can have another length", "there is not one element for each target")
+            }
+            Fault::Empty => (Code::OutOfRange, "this list can be empty", "it has no least or greatest element"),
+            Fault::Unset => {
+                (Code::UnknownVariable, "this variable can be read before it is set", "it has no value yet")
+            }
+            Fault::NoResult => {
+                (Code::TypeMismatch, "this call can give no value", "the function can end without returning one")
+            }
+            Fault::Assertion => (Code::PropertyFails, "this assertion can fail", "it is false after the run below"),
+            Fault::Postcondition => {
+                (Code::PropertyFails, "this postcondition does not hold", "it is false after the run below")
+            }
+        };
+        Diagnostic::error(code, span, message).here(label)
+    }
+}
+
+impl Program {
+    fn answers(&self, solver: &mut Solver) -> Answers {
+        let (mut answers, deadline) = (Answers::open(self), solver.deadline);
+        if self.inputs.is_empty() {
+            let onward = |&location: &usize| {
+                self.spots[location]
+                    .ways
+                    .iter()
+                    .filter(|way| !way.test.is_false())
+                    .take_while_inclusive(|way| !way.test.is_true())
+                    .map(|way| way.to)
+            };
+            let can_end = reachable([0], onward)
+                .iter()
+                .any(|&at| self.spots[at].ways.is_empty() && self.spots[at].fault.is_none());
+            answers.include(
+                [self.run(&[], Budget { steps: FIRST_STEPS[usize::from(can_end)], deadline })].into_iter(),
+                true,
+            );
+        }
+        // A proof is often quick. Where it is not, longer runs or each input in turn may do.
+        for is_first in [true, false] {
+            if answers.is_whole() {
+                break;
+            }
+            solver.deadline = if is_first { deadline.min(Instant::now() + FIRST_SOLVING) } else { deadline };
+            self.solve(&mut answers, solver);
+            solver.deadline = deadline;
+            if is_first && !answers.is_whole() {
+                let (inputs, are_all) = self.some_inputs(solver);
+                let steps = if inputs.len() == 1 { usize::MAX } else { STEPS_FOR_AN_INPUT };
+                let budget =
+                    Budget { steps, deadline: Instant::now() + deadline.saturating_duration_since(Instant::now()) / 3 };
+                answers.include(inputs.iter().map(|own| self.run(own, budget)), are_all);
+            }
+        }
+        answers
+    }
+
+    pub fn check(&self, sources: &Sources, solver: &mut Solver) -> (Vec<Property>, Vec<Diagnostic>) {
+        let (mut properties, mut diagnostics) = (Vec::new(), Vec::new());
+        if let Some((last, _)) = self.assumptions.last().filter(|_| solver.refutes(&self.assumed())) {
+            let found = Diagnostic::error(Code::Unsatisfiable, *last, "no input meets the assumptions")
+                .here("this cannot hold");
+            let specs = self
+                .questions
+                .iter()
+                .map(|own| (own.span, own.text.clone()))
+                .chain(self.postconditions.iter().cloned());
+            let found =
+                self.assumptions.iter().fold(found, |found, (span, _)| found.label(*span, "together with this"));
+            return (specs.map(|(span, text)| Property::new(span, text, Verdict::Undecided)).collect(), vec![found]);
+        }
+        let answers = self.answers(solver);
+        let undecided = || match solver.is_out_of_time() {
+            true => Undecided::OutOfTime,
+            false => Undecided::Because(
+                "the solver could not settle it, and the runs are too long or too many to follow".into(),
+            ),
+        };
+        for (&(fault, span), known) in &answers.faults {
+            match known {
+                Known::Happens(example) => {
+                    diagnostics.push(fault.diagnostic(span).run(self.tell(sources, example).into_run()))
+                }
+                _ if answers.is_open(known) => diagnostics.push(undecided().at(span)),
+                _ => {}
+            }
+        }
+        for (span, text) in &self.postconditions {
+            let verdict = match answers.faults.get(&(Fault::Postcondition, *span)) {
+                Some(Known::Happens(_)) => Verdict::Failed,
+                Some(known) if answers.is_open(known) => Verdict::Undecided,
+                _ => Verdict::Proved,
+            };
+            properties.push(Property::new(*span, text.clone(), verdict));
+        }
+        for (question, answer) in self.questions.iter().zip(answers.questions) {
+            let judgement = answer.ok_or_else(undecided).map(|(truth, example)| Judgement {
+                truth,
+                evidence: example.map(|example| self.tell(sources, &example)),
+                enough: None,
+                states: 0,
+            });
+            let (property, diagnostic) = question.conclude(judgement);
+            properties.push(Property { states: None, ..property });
+            diagnostics.extend(diagnostic);
+        }
+        (properties, diagnostics)
+    }
+
+    /// The range of each variable, if the inputs are few and all their runs can be followed.
+    pub(super) fn bounds(&self, solver: &mut Solver) -> Option<Ranges> {
+        let (inputs, are_all) = self.some_inputs(solver);
+        let steps = FIRST_STEPS[1] / inputs.len().max(1);
+        are_all.then(|| self.ranges(&inputs, Budget { steps, deadline: solver.deadline }))?
+    }
+}

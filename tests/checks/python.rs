@@ -1,0 +1,148 @@
+use crate::support::{folder, python, run, run_in};
+use scribble_check::driver::Verdict;
+
+/// The values at the end are just these.
+#[track_caller]
+fn ends_with(program: &str, values: &str) {
+    python(&format!("{program}\npostcondition('{values}', False)\nltlspec('F G ({values})')")).is_proved();
+    python(&format!("{program}\npostcondition('«!({values})»', False)")).fails("property-fails");
+}
+
+#[test]
+fn the_programs_of_pynuxmvs_manual_are_proved() {
+    python(
+        "from pynuxmv.main import *\n\na = 0\nb = 0\nwhile (a + b < 2):\n  if b == 0 and a == 1:\n    b = 1\n  else:\n    if b == 1 and a == 1:\n      b = 0
+  if a == 1:\n    a = 0\n  else:\n    a = 1\n\nltlspec(\"«F (a = 1 & b = 0) & G a = 0»\")\nltlspec(\"F (a = 1 & b = 1)\")
+ltlspec(\"(a = 0 & b = 0) -> F (a = 1 & b = 0)\")\nltlspec(\"(a = 1 & b = 0) -> F (a = 0 & b = 1)\")\nltlspec(\"(a = 0 & b = 1) -> F (a = 1 & b = 1)\")",
+    )
+    .fails("property-fails");
+    python("import os\nstart_nuxmv()\nb: bool = False\nx = 0\nwhile (x < 10 and not b):\n\tx += 1\nltlspec('F x = 10')\ninvarspec('!b')\nend_nuxmv()\nprint(x)").is_proved();
+    python(
+        "x = 0\ny = 1\nl: list = [1,2,3]\nwhile (y < 10):\n  x += 1\n  y += 1\n  l[2] = l[2] + x
+postcondition('y = 10', False)\npostcondition('x = 9', False)\npostcondition('l[2] = 48', True)",
+    )
+    .is_proved();
+}
+
+#[test]
+fn what_pynuxmv_mistranslates_has_cpythons_values() {
+    ends_with("a = 2\nx = (a + 3) * 4\ny = a > 5 and (a > 9 or a > 0)", "x = 20 & !y");
+    ends_with("t = 0\nfor i in range(3):\n  for j in range(2):\n    t += 1", "t = 6 & i = 2 & j = 1");
+    ends_with("a = 5\nb = 1 < a < 3", "!b");
+    ends_with("a = -7\nq = a // 2\nr = a % 2\ns = 7 % -2\nt = 7 // -2", "q = -4 & r = 1 & s = -1 & t = -4");
+    python("x = 0\nx = 1\nltlspec('x = 0 & X x = 1')").is_proved();
+    ends_with("n = 0\nfor i in range(9):\n  if i == 2:\n    continue\n  if i == 4:\n    break\n  n += 1", "n = 3");
+    python("x = 1\nassert «x == 2»").fails("property-fails");
+}
+
+#[test]
+fn a_false_premise_does_not_carry_a_strong_postcondition() {
+    python("x = 1\npostcondition('«x = 2»', False)\npostcondition('«x = 3»', True)")
+        .gives(Verdict::Failed, &["property-fails"; 2]);
+}
+
+#[test]
+fn each_statement_and_test_is_one_step() {
+    python("x = 0\nif x == 0:\n  pass\n  x = 1\nltlspec('X X x = 0 & X X X x = 1')").is_proved();
+    python("def f():\n  return 1\nx = 0\nx = f()\nltlspec('X x = 0 & X X x = 1')").is_proved();
+    python("x = 0\nfor i in range(2):\n  x += 1\nltlspec('X (i = 0 & x = 0) & X X X (i = 1 & x = 1)')").is_proved();
+}
+
+#[test]
+fn a_postcondition_is_checked_where_it_stands() {
+    python("x = 0\npostcondition('x = 0', False)\nwhile x < 3:\n  x += 1\n  postcondition('x > 0', False)").is_proved();
+    let report = python("x = 0\nwhile x < 3:\n  x += 1\n  postcondition('«x < 2»', False)").fails("property-fails");
+    assert_eq!(run(&report), ["x = 0", "while x < 3:", "x += 1  x = 1", "while x < 3:", "x += 1  x = 2"]);
+}
+
+#[test]
+fn inputs_are_all_values_that_the_assumptions_allow() {
+    let halving = "n: int\nassume('n >= 0')\nh = 0\nk = n\nwhile k > 1:\n  k -= 2\n  h += 1\n";
+    python(&format!("{halving}postcondition('h = n / 2', False)\nltlspec('F G k <= 1')")).is_proved();
+    assert_eq!(run(&python(&format!("{halving}invarspec('«h < 2»')")).fails("property-fails"))[0], "n = 4, h = 0");
+    python("n: int\nwhile n != 0:\n  n -= 1\nltlspec('«F n = 0»')").fails("property-fails");
+    python("n: int\nassume('n > 0')\nassume('«n < 0»')").fails("unsatisfiable");
+    python("n: int\nn += 1\nassume('«n > 0»')").fails("unsupported");
+}
+
+#[test]
+fn few_inputs_are_tried_one_by_one() {
+    let factorial = "n: int\nassume('n in 0..30')\nf = 1\nfor i in range(1, n + 1):\n  f *= i\n";
+    python(&format!("{factorial}postcondition('n = 0 | f mod n = 0', False)")).is_proved();
+}
+
+#[test]
+fn an_endless_loop_keeps_its_invariant_and_unsettled_liveness_is_undecided() {
+    python("x = 0\ny = 0\nwhile True:\n  y += 2\n  x += 1\ninvarspec('y >= x')\nltlspec('F x = 7')").is_proved();
+    python("x = 0\nwhile True:\n  x += 1\ninvarspec('«x < 100000»')").fails("property-fails");
+    let collatz =
+        "n: int\nassume('n > 0')\nwhile n != 1:\n  n = n // 2 if n % 2 == 0 else 3 * n + 1\nltlspec('«F n = 1»')";
+    assert_eq!(python(collatz).within_seconds(3).report().verdict(), Verdict::Undecided);
+}
+
+#[test]
+fn a_statement_that_can_raise_is_a_finding() {
+    python("n: int\nx = «10 // (n - 3)»").fails("division-by-zero");
+    python("n: int\nx = n != 3 and 10 // (n - 3)").is_proved();
+    python("n: int\nassume('n in -4..2')\nl = [1, 2, 3]\nx = «l[n]»").fails("out-of-range");
+    python("b: bool\nif b:\n  x = 1\ny = «x»").fails("unknown-variable");
+    python("def f(n):\n  if n > 0:\n    return 1\nn: int\nx = «f(n)»").fails("type-mismatch");
+    python("n: int\nfor i in range(0, 9, «n»):\n  pass").fails("out-of-range");
+}
+
+#[test]
+fn two_names_for_one_list_see_the_same_elements() {
+    ends_with("a = [1, 2]\nb = a\nb[0] = 9", "a[0] = 9 & a[-1] = 2");
+    ends_with("m = [[0] * 2] * 2\nm[0][1] = 5", "m[1][1] = 5");
+    ends_with("def clear(l):\n  l[0] = 0\n  l = [7]\na = [3]\nclear(a)", "a[0] = 0");
+    ends_with("new = [0]\nfor i in range(3):\n  old = new\n  new = [i]", "old[0] = 1 & new[0] = 2");
+}
+
+#[test]
+fn numbers_have_no_bound() {
+    ends_with("x = 1\nfor i in range(100):\n  x *= 2", "x = 1267650600228229401496703205376");
+}
+
+#[test]
+fn anything_else_is_refused_where_it_stands() {
+    for line in [
+        "«print»(x)",
+        "y = «x / 2»",
+        "y = «'a'»",
+        "«import» os",
+        "y = «[i for i in l]»",
+        "«l.append»(1)",
+        "y = l[«1:»]",
+        "«del» x",
+    ] {
+        python(&format!("x = 1\nl = [1]\n{line}\ninvarspec('x = 1')")).fails("unsupported");
+    }
+    python("def f(n):\n  return «f(n)»\nx = f(1)").fails("unsupported");
+    python("x = 1\ninvarspec(«'x = ' + '1'»)").fails("unsupported");
+    python("x = 1\ninvarspec('x /«/» 2 = 0')").fails("syntax");
+    python("x = 1\ninvarspec('«y» = 1')").fails("unknown-variable");
+    python("x = «=» 1").fails("syntax");
+}
+
+#[test]
+fn blocks_are_checked_apart_and_no_spec_is_passed_over() {
+    let block = |value| format!("start_nuxmv()\nx = {value}\ninvarspec('x = {value}')\nend_nuxmv()\n");
+    let within = format!("def main():\n  {}return 0\n", block(3).replace('\n', "\n  "));
+    assert_eq!(
+        python(&format!("{}print(1)\n{}{within}", block(1), block(2))).gives(Verdict::Proved, &[]).properties.len(),
+        3
+    );
+    python(&format!("{}«invarspec('FALSE')»", block(1))).fails("syntax");
+    python("«start_nuxmv()»\nx = 1").fails("syntax");
+    python("def f():\n  «postcondition('FALSE', False)»\nx = 1").fails("unreachable");
+}
+
+#[test]
+fn a_folder_leaves_out_files_with_no_spec_and_none_is_run() {
+    let folder = folder(&[
+        ("tool.py", "# ltlspec\nopen('made', 'w')\n"),
+        ("spec.py", "\u{feff}caf\u{e9} = 1\r\ninvarspec('caf\u{e9} = 1')"),
+    ]);
+    assert_eq!(run_in(folder.path(), &["."]).output, "./spec.py: proved (1 property)\n");
+    assert_eq!((run_in(folder.path(), &["tool.py"]).status, folder.path().join("made").exists()), (1, false));
+}
