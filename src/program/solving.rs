@@ -16,16 +16,22 @@ const FARTHEST_BOUND: i64 = 1 << 40;
 
 impl Program {
     pub(super) fn solve(&self, answers: &mut Answers, solver: &mut Solver) {
-        let system = self.observed(&[]).sliced().system;
+        let whole = self.observed(&[]);
+        let ((simple, originals), system) = (whole.easiest(solver.deadline), whole.system);
         let open =
             answers.faults.iter().filter(|(_, known)| answers.is_open(known)).map(|(fault, _)| *fault).collect_vec();
-        let mut prover = Prover::new(solver, || system.clone(), self.hints());
+        let mut prover = Prover::new(solver, || simple.system.clone(), self.hints());
         for fault in open {
-            match prover
-                .reach_any(self.spots.iter().positions(|spot| spot.fault == Some(fault)).map(|location| location + 1))
-            {
+            let arrivals = simple.system.transitions.iter().zip(&originals);
+            let arrivals =
+                arrivals.filter(|(_, original)| self.spots[system.transitions[**original].to - 1].fault == Some(fault));
+            match prover.reach_any(arrivals.map(|(own, _)| own.to).unique()) {
                 Reach::Never => answers.faults[&fault] = Known::Never,
-                Reach::Run(witness) => answers.fail(fault, Some(self.example(&system, &witness.steps, None))),
+                Reach::Run(witness) => {
+                    let steps =
+                        witness.steps.into_iter().map(|step| Step { transition: originals[step.transition], ..step });
+                    answers.fail(fault, Some(self.example(&system, &steps.collect_vec(), None)))
+                }
                 Reach::Unknown => {}
             }
         }

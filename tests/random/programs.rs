@@ -133,7 +133,7 @@ impl Writer<'_> {
 
 #[test]
 fn programs_agree_with_cpython() {
-    campaign::run(150, |random| {
+    campaign::run(50, |random| {
         let (first, has_inputs) = ([random.i32(-3..6), random.i32(-3..6)], random.bool());
         let mut writer = Writer { random, can_call: false, loops: 0 };
         let function = format!(

@@ -19,8 +19,6 @@ use crate::verify::follow;
 use itertools::Itertools;
 use lasso::Found;
 
-/// With the constants in its locations, a larger system is harder for the prover than the original.
-const MOST_SPECIALISED_FOR_PROVER: usize = 300;
 const MOST_AGENTS_TRIED_IN_TURN: usize = 10;
 
 /// What formulas see of a location.
@@ -50,14 +48,8 @@ type Decision = Option<(bool, Option<Evidence<Step>>)>;
 
 impl Observed {
     pub fn check(&self, question: &Question, solver: &mut Solver) -> Result<Judgement<Step>, Undecided> {
-        let sliced = self.sliced();
-        let specialised = sliced.specialised(solver.deadline);
-        let is_finite = specialised.as_ref().is_some_and(|(system, _)| system.holds_no_values());
-        let specialised = specialised.filter(|(own, _)| {
-            is_finite || own.positions.len() <= MOST_SPECIALISED_FOR_PROVER.max(2 * self.positions.len())
-        });
-        let model = specialised.as_ref().map_or(&sliced, |(model, _)| model);
-
+        let (model, originals) = self.easiest(solver.deadline);
+        let (model, is_finite) = (&model, model.holds_no_values());
         let mut methods = [Observed::by_runs, Observed::by_quotient];
         methods.rotate_left(usize::from(is_finite || question.formulas.has_coalitions()));
         let mut methods = methods.into_iter().chain([Observed::by_inlining as _]);
@@ -67,9 +59,7 @@ impl Observed {
             None => Err(Undecided::Because("the solver could not settle it for all values".into())),
             Some(judgement) => judgement,
         }?;
-        let original = |step: Step| {
-            [Step { transition: specialised.as_ref().map_or(step.transition, |(_, of)| of[step.transition]), ..step }]
-        };
+        let original = |step: Step| [Step { transition: originals[step.transition], ..step }];
         let judgement = judgement.told(|evidence| evidence.expand(original));
         match &judgement.evidence {
             Some(evidence) if self.system.replay(&evidence.steps).is_none() => {

@@ -9,6 +9,14 @@ use itertools::Itertools;
 use std::collections::BTreeSet;
 use std::time::Instant;
 
+/// With the constants in its locations, a larger system is harder for the prover, unless that rids it of its loops.
+const MOST_SPECIALISED_FOR_PROVER: usize = 300;
+const MOST_SPECIALISED_WITHOUT_LOOPS: usize = 3_000;
+
+fn initial(&variable: &Variable) -> (Variable, Term) {
+    (variable, Term::constant(Value::initial(variable.sort())))
+}
+
 impl Observed {
     /// For each location, the variables that a later guard or atom depends on.
     fn live(&self) -> Vec<BTreeSet<Variable>> {
@@ -42,20 +50,54 @@ impl Observed {
             && self.positions.iter().flatten().flat_map(|own| &own.atoms).all(|atom| atom.value().is_some())
     }
 
+    /// The first step also writes out the initial values, as the prover takes an unset variable to be unknown.
     pub fn sliced(&self) -> Observed {
         let (live, mut sliced) = (self.live(), self.clone());
+        let returns = self.system.transitions.iter().any(|own| own.to == System::START);
+        let initial = live[System::START].iter().map(initial).collect_vec();
         for transition in &mut sliced.system.transitions {
+            if transition.from == System::START && !returns {
+                transition.guard = transition.guard.with(&initial);
+                let assigned = transition.assignments.iter().map(|(variable, value)| (*variable, value.with(&initial)));
+                transition.assignments =
+                    assigned.chain(initial.iter().cloned()).unique_by(|(variable, _)| *variable).collect();
+            }
             transition.assignments.retain(|(variable, _)| live[transition.to].contains(variable));
         }
         sliced
     }
 
+    /// The form that is easiest to decide, and the original of each of its transitions.
+    pub fn easiest(&self, deadline: Instant) -> (Observed, Vec<usize>) {
+        let is_easier = |(own, _): &(Observed, Vec<usize>)| {
+            let size = own.positions.len();
+            own.holds_no_values()
+                || size <= MOST_SPECIALISED_FOR_PROVER.max(2 * self.positions.len())
+                || (size <= MOST_SPECIALISED_WITHOUT_LOOPS && !own.has_loop())
+        };
+        let sliced = self.sliced();
+        sliced
+            .specialised(deadline)
+            .filter(is_easier)
+            .unwrap_or_else(|| (sliced, (0..self.system.transitions.len()).collect()))
+    }
+
+    /// Standing still at the end does not count.
+    fn has_loop(&self) -> bool {
+        let mut rank = vec![0; self.positions.len()];
+        self.system.order().into_iter().zip(0..).for_each(|(location, place)| rank[location] = place);
+        self.system
+            .transitions
+            .iter()
+            .any(|own| rank[own.to] < rank[own.from] || (own.to == own.from && !own.assignments.is_empty()))
+    }
+
     /// A copy of each location for each set of constants that it is reached with, unless those are
     /// too many. Also gives the original of each transition.
-    pub(super) fn specialised(&self, deadline: Instant) -> Option<(Observed, Vec<usize>)> {
+    fn specialised(&self, deadline: Instant) -> Option<(Observed, Vec<usize>)> {
         let live = self.live();
-        let zero = |&variable: &Variable| (variable, Term::constant(Value::initial(variable.sort())));
-        let mut search = Search::new([(System::START, live[System::START].iter().map(zero).collect_vec())]);
+
+        let mut search = Search::new([(System::START, live[System::START].iter().map(initial).collect_vec())]);
         let (mut transitions, mut originals, mut positions) = (Vec::new(), Vec::new(), Vec::new());
         while let Some((from, (location, known))) = search.pop() {
             let is_huge = |(_, value): &(Variable, Term)| matches!(value.value(), Some(Value::Int(number)) if number.bits() > 4_096);
