@@ -34,6 +34,8 @@ pub mod protocol;
 pub mod report;
 pub mod solve;
 pub mod source;
+pub mod states;
 pub mod temporal;
+pub mod testing;
 pub mod trace;
 pub mod verify;

@@ -40,6 +40,12 @@ pub const EXPRESSION_SIZE: usize = 2_000_000;
 pub const PROGRAM_SIZE: usize = 500_000;
 pub const EXPORTED_SIZE: usize = 5_000_000;
 pub const LIST_CELLS: usize = 20_000;
+/// Values of an STL module, once its transitions and events are spelt out.
+pub const SPECIFICATION_SIZE: usize = 10_000_000;
+/// Of a log, or of an adapter's reply.
+pub const LINE_BYTES: usize = 16 << 20;
+/// Laying out more takes long, and nobody could read the picture.
+pub const DRAWN_ARROWS: usize = 1_000;
 pub const AUTOMATON_MOVES: usize = 1_000;
 /// Copies of a system's locations, one for each set of constants that they are reached with.
 pub const SPECIALISED_LOCATIONS: usize = 20_000;

@@ -6,7 +6,7 @@ dividend: int
 assume("dividend >= 0")
 quotient = 0
 
-rest = dividend
+rest = dividend  # noqa: F821
 while rest >= 7:
     rest -= 7
     quotient += 1

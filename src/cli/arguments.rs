@@ -53,6 +53,10 @@ pub enum Command {
     Trace(Trace),
     /// Check that a CSP process plays a role of a protocol
     Conform(Conform),
+    /// Check a recorded run against a protocol
+    Monitor(Monitor),
+    /// Test a running implementation against a specification
+    Test(Test),
     /// Print a protocol's proof obligations, or any model, for another tool
     Export {
         /// A file, or `-` for standard input
@@ -144,6 +148,59 @@ pub struct Conform {
 }
 
 #[derive(Args)]
+pub struct Monitor {
+    /// The Scribble file
+    pub file: PathBuf,
+    /// One message in JSON on each line, or `-` for standard input
+    pub log: PathBuf,
+    /// The protocol, if the file has several
+    #[arg(long, value_name = "NAME")]
+    pub protocol: Option<String>,
+    /// Also fail if the log ends before the protocol does
+    #[arg(long)]
+    pub complete: bool,
+    /// How to print the findings
+    #[arg(long, value_enum, default_value_t)]
+    pub format: Format,
+    #[command(flatten)]
+    pub reading: Reading,
+}
+
+#[derive(Args)]
+pub struct Test {
+    /// Names the specification, the roles to test and the adapter
+    pub manifest: PathBuf,
+    /// Replace each `$KEY` in the manifest with VALUE, as it is
+    #[arg(short = 'a', long = "manifest-args", value_name = "KEY=VALUE", num_args = 0.., value_parser = assignment)]
+    pub arguments: Vec<(String, String)>,
+    /// Show the lines exchanged with the adapter
+    #[arg(short, long)]
+    pub debug: bool,
+    /// Keep a picture of the state graph up to date in this file
+    #[arg(short, long, value_name = "FILE")]
+    pub graph: Option<PathBuf>,
+    /// Print the tour and run nothing
+    #[arg(long)]
+    pub plan: bool,
+    /// Also write the outcome as JUnit XML
+    #[arg(long, value_name = "FILE", conflicts_with = "plan")]
+    pub junit: Option<PathBuf>,
+    /// Draw the same values as an earlier test did
+    #[arg(long)]
+    pub seed: Option<u64>,
+    /// The interpreter of the built-in adapter
+    #[arg(long, value_name = "PROGRAM", default_value = "python3")]
+    pub python: PathBuf,
+    /// How to print the findings
+    #[arg(long, value_enum, default_value_t)]
+    pub format: Format,
+    #[command(flatten)]
+    pub reading: Reading,
+    #[command(flatten)]
+    pub proving: Proving,
+}
+
+#[derive(Args)]
 pub struct Reading {
     /// Read files as this language, whatever their extension
     #[arg(long, value_enum)]
@@ -179,12 +236,22 @@ pub enum MachineFormat {
     #[default]
     Text,
     Dot,
+    Mermaid,
+    Svg,
+    Json,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
 pub enum ExportFormat {
     Smt2,
     Smv,
+}
+
+fn assignment(text: &str) -> Result<(String, String), &'static str> {
+    text.split_once('=')
+        .filter(|(key, _)| !key.is_empty())
+        .map(|(key, value)| (key.into(), value.into()))
+        .ok_or("expected KEY=VALUE")
 }
 
 fn folder(text: &str) -> Result<PathBuf, &'static str> {

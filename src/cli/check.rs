@@ -57,14 +57,16 @@ pub fn conform(conform: Conform, output: &mut Output) -> Status {
         Err(unreadable) => Ok(Err(*unreadable)),
     };
     match make_from(Input::named(&file, reading.language), reading.options(&proving, false), check) {
-        Ok(Ok(report) | Err(report)) => {
-            let mut printer = Printer::open(format, true, output);
-            printer.file(&report);
-            printer.close();
-            printer.status
-        }
+        Ok(Ok(report) | Err(report)) => print_report(&report, format, output),
         Err(message) => output.usage_error(&message),
     }
+}
+
+pub fn print_report(report: &Report, format: Format, output: &mut Output) -> Status {
+    let mut printer = Printer::open(format, true, output);
+    printer.file(report);
+    printer.close();
+    printer.status
 }
 
 struct Printer<'a> {

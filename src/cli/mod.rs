@@ -6,6 +6,7 @@ mod inputs;
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 mod memory;
 mod progress;
+mod testing;
 mod trace;
 
 use anstream::{AutoStream, ColorChoice};
@@ -14,7 +15,7 @@ use clap::{CommandFactory, FromArgMatches};
 use inputs::Input;
 use scribble_check::diagnostic::Code;
 use scribble_check::driver::{Options, Report, Session, Verdict, pool};
-use scribble_check::export::{machines, smt2, smv};
+use scribble_check::export::{dot, listing, mermaid, smt2, smv, svg};
 use scribble_check::report::{human, printable};
 use scribble_check::source::Source;
 use std::io::{ErrorKind, Write};
@@ -98,20 +99,26 @@ pub fn run() -> Status {
         }
         Some(Command::Trace(trace)) => trace::run(&trace, &mut output),
         Some(Command::Conform(conform)) => check::conform(conform, &mut output),
+        Some(Command::Monitor(monitor)) => testing::monitor(&monitor, &mut output),
+        Some(Command::Test(test)) => testing::test(&test, &mut output),
         Some(Command::Project { file, protocol, role, to, reading }) => print_from(
             &file,
             &reading,
             reading.options(&Proving::default(), false),
             &mut output,
             move |session, source| {
-                let (report, projections) = session.project(source, protocol.as_deref(), role.as_deref())?;
-                let render = match to {
-                    MachineFormat::Text => machines::text,
-                    MachineFormat::Dot => machines::dot,
+                let (mut report, pictures) = session.pictures(source, protocol.as_deref(), role.as_deref())?;
+                let text = match to {
+                    _ if pictures.is_empty() || !report.diagnostics.is_empty() => None,
+                    MachineFormat::Text => Some(listing::text(&pictures)),
+                    MachineFormat::Json => Some(listing::json(&pictures)),
+                    MachineFormat::Dot => Some(dot::machines(&pictures)),
+                    MachineFormat::Mermaid => Some(mermaid::machines(&pictures)),
+                    MachineFormat::Svg => svg::machines(&pictures)
+                        .map_err(|exceeded| report.diagnostics.push(exceeded.at(Default::default())))
+                        .ok(),
                 };
-                Ok((report.diagnostics.is_empty() && !projections.is_empty())
-                    .then(|| render(&projections))
-                    .ok_or(report))
+                Ok(text.ok_or(report))
             },
         ),
         Some(Command::Export { file, to: ExportFormat::Smt2, reading, proving, .. }) => {

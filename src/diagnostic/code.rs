@@ -28,6 +28,8 @@ codes! {
     UnknownProcess = "unknown-process",
     UnknownChannel = "unknown-channel",
     UnknownVariable = "unknown-variable",
+    UnknownName = "unknown-name",
+    MissingField = "missing-field",
     DuplicateName = "duplicate-name",
     DuplicateVariable = "duplicate-variable",
     WrongArguments = "wrong-arguments",
@@ -55,6 +57,7 @@ codes! {
     Divergence = "divergence",
     PropertyFails = "property-fails",
     Nonconforming = "nonconforming",
+    Adapter = "adapter",
     UnsupportedType = "unsupported-type",
     Undecided = "undecided",
     Limit = "limit",
@@ -65,6 +68,9 @@ codes! {
     WrongChooser = "wrong-chooser",
     Stops = "stops",
     DeadEnd = "dead-end",
+    NeverFires = "never-fires",
+    NeverReached = "never-reached",
+    NoWayBack = "no-way-back",
     LikelyTypo = "likely-typo",
 }
 

@@ -33,6 +33,14 @@ pub struct Label {
     pub text: String,
 }
 
+/// Something worth knowing that is no fault.
+#[derive(Clone, Debug)]
+pub struct Note {
+    pub span: Span,
+    pub text: String,
+    pub label: &'static str,
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Diagnostic {
     pub code: Code,

@@ -2,20 +2,23 @@
 
 pub mod fix;
 mod modules;
+mod pictures;
 pub mod pool;
 mod processes;
 mod properties;
 mod repairs;
 mod scribble;
+mod specifications;
+pub mod testing;
 mod trace;
 
 pub use crate::diagnostic::Verdict;
 
-use crate::diagnostic::{Code, Diagnostic, Property};
+use crate::diagnostic::{Code, Diagnostic, Note, Property};
 use crate::lang::{self, Language};
 use crate::limits::on_large_stack;
 use crate::protocol::RoleId;
-use crate::protocol::check::{Note, Obligation, Purpose, Settings};
+use crate::protocol::check::{Obligation, Purpose, Settings};
 use crate::solve::Solver;
 use crate::source::{FileId, Source, Sources, Span};
 use rustc_hash::FxHashSet;
@@ -75,6 +78,12 @@ pub struct Report {
     pub achievement: Option<String>,
     /// Whether people are shown the runs that prove properties.
     pub shows_witnesses: bool,
+    /// Whether it is about some runs of an implementation, which prove nothing.
+    pub is_test: bool,
+    /// What the verdict is about, if not the main file.
+    pub subject: Option<String>,
+    /// Where in a log its finding is.
+    pub log_line: Option<usize>,
     /// Where the main file's protocols are named, if they were built without being checked.
     protocols: Vec<Span>,
 }
@@ -93,6 +102,9 @@ impl Report {
             tally: Tally::default(),
             achievement: None,
             shows_witnesses: false,
+            is_test: false,
+            subject: None,
+            log_line: None,
             protocols: Vec::new(),
         }
     }
@@ -121,6 +133,10 @@ impl Report {
         } else {
             Verdict::Proved
         }
+    }
+
+    pub fn verdict_name(&self) -> &'static str {
+        if self.is_test && self.verdict() == Verdict::Proved { "passed" } else { self.verdict().name() }
     }
 
     /// Says so if nothing was checked. A protocol that several others call is at fault once.
@@ -169,6 +185,7 @@ impl<'a> Session<'a> {
             Language::Csp => return self.check_processes(source),
             Language::Norms => return self.check_norms(source),
             Language::Python => return self.check_python(source),
+            Language::Stl => return self.check_specification(source),
             Language::Scribble | Language::Nuscr => {}
         }
         let started = Instant::now();

@@ -1,15 +1,16 @@
 //! A file as a module for a symbolic model checker, with its properties.
 
 use super::scribble::only;
-use super::{Report, Session};
+use super::{Report, Session, specifications};
 use crate::diagnostic::Diagnostic;
 use crate::lang::formula::meaning::Scope;
 use crate::lang::formula::property::{claims, question};
 use crate::lang::formula::syntax::Item;
-use crate::lang::{Language, csp, formula, norms, python, scribble};
+use crate::lang::{Language, csp, formula, norms, python, scribble, stl};
 use crate::logic::{Sort, Term, Variable};
 use crate::protocol::temporal::Subject;
 use crate::source::{FileId, Source, Sources, Span};
+use crate::states::Signals;
 use crate::temporal::module::Module;
 use crate::temporal::symbolic::{Legend, Observed};
 use crate::temporal::{Question, Undecided};
@@ -90,6 +91,23 @@ fn refused(reason: Undecided, span: Span) -> Vec<Diagnostic> {
     vec![if is_limit { found } else { Diagnostic { message: "this has no finite form in SMV".into(), ..found } }]
 }
 
+fn specification_module(sources: &mut Sources, title: String) -> Result<Module, Vec<Diagnostic>> {
+    let mut report = Report::new(sources.file(FileId::MAIN).clone());
+    let module = specifications::read(&mut report).map(|whole| {
+        let (items, signals) = (stl::properties(&report.sources, &mut report.diagnostics), Signals::new(&whole));
+        report.diagnostics.extend(whole.has_one_graph().err().map(|reason| reason.at(whole.span)));
+        whole.module(
+            title,
+            specifications::questions(&report.sources, &whole, &signals, &items, &mut report.diagnostics),
+            &signals,
+        )
+    });
+    *sources = report.sources;
+    module
+        .filter(|_| !report.diagnostics.iter().any(|found| found.is_error() || found.code.leaves_undecided()))
+        .ok_or(report.diagnostics)
+}
+
 impl Session<'_> {
     /// `part` names a protocol, or numbers a block of Python from 1. The outer `Err` is a usage error.
     pub fn module(&mut self, source: Source, part: Option<&str>) -> Result<Result<Module, Report>, String> {
@@ -97,6 +115,7 @@ impl Session<'_> {
         let made = match self.language {
             Language::Python => self.program_module(&sources, part),
             Language::Norms => self.norm_module(&sources, title),
+            Language::Stl => Ok(specification_module(&mut sources, title)),
             Language::Csp => self.process_module(&sources, title),
             Language::Scribble | Language::Nuscr => self.protocol_module(&mut sources, title, part),
         };

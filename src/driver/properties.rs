@@ -14,7 +14,7 @@ use crate::temporal::{Question, Truth, Undecided};
 use itertools::Itertools;
 
 impl Report {
-    fn record(&mut self, (property, diagnostic): (Property, Option<Diagnostic>)) {
+    pub(super) fn record(&mut self, (property, diagnostic): (Property, Option<Diagnostic>)) {
         self.tally.states += property.states.unwrap_or(0);
         self.tally.properties += 1;
         self.properties.push(property);
@@ -24,7 +24,7 @@ impl Report {
 
 impl Session<'_> {
     /// The items given as options. Each is a source of its own, for findings to point into.
-    fn given_items(&self, report: &mut Report) -> Vec<Item> {
+    pub(super) fn given_items(&self, report: &mut Report) -> Vec<Item> {
         report.shows_witnesses = self.options.settings.wants_notes;
         let items = |text: &String| {
             let file = report.sources.add(Source::new("--property", text));
@@ -172,10 +172,12 @@ impl Session<'_> {
             };
             let judgement = subject.check(&mut self.solver)?;
             // Only a run that never waits in such a loop is sure to be a whole one.
-            if has_passers
-                && (judgement.truth != Truth::Fails
-                    || judgement.evidence.as_ref().is_none_or(|run| run.loop_start.is_some()))
-            {
+            let mut formulas = question.formulas.clone();
+            let refuting = formulas.not(question.root);
+            let is_finite = formulas
+                .linear(refuting)
+                .is_some_and(|own| own.is_exact && formulas.is_shown_by_prefix(own.path, true));
+            if has_passers && (judgement.truth != Truth::Fails || !is_finite) {
                 return Err(Undecided::Because("some roles go on past a loop that may never end".into()));
             }
             Ok(judgement)

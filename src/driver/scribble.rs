@@ -4,13 +4,13 @@ use super::{Report, Session, Verdict};
 use crate::conformance::Casting;
 use crate::diagnostic::{Code, Diagnostic, listing};
 use crate::lang::{Language, csp, scribble};
+use crate::model::picture::Picture;
 use crate::protocol::RoleId;
 use crate::protocol::check::{Prepared, Purpose};
-use crate::protocol::project::Projection;
 use crate::source::Source;
 use itertools::Itertools;
 
-fn unknown(what: &str, name: &str, known: impl IntoIterator<Item = String>) -> String {
+pub(super) fn unknown(what: &str, name: &str, known: impl IntoIterator<Item = String>) -> String {
     match listing(known.into_iter().unique(), "or") {
         known if known.is_empty() => format!("no {what} is named `{name}`"),
         known => format!("no {what} is named `{name}`; choose {known}"),
@@ -18,7 +18,7 @@ fn unknown(what: &str, name: &str, known: impl IntoIterator<Item = String>) -> S
 }
 
 /// The protocols that have the role, if one is named.
-fn with_role(all: Vec<Prepared>, role: Option<&str>) -> Result<Vec<Prepared>, String> {
+pub(super) fn with_role(all: Vec<Prepared>, role: Option<&str>) -> Result<Vec<Prepared>, String> {
     let Some(role) = role.filter(|_| !all.is_empty()) else { return Ok(all) };
     let known = all.iter().flat_map(|prepared| prepared.protocol().roles.iter().cloned()).collect_vec();
     let chosen =
@@ -72,12 +72,12 @@ impl Session<'_> {
     }
 
     /// The machines of the named protocol and role, or of all.
-    pub fn project(
+    pub(super) fn project(
         &mut self,
         source: Source,
         protocol: Option<&str>,
         role: Option<&str>,
-    ) -> Result<(Report, Vec<Projection>), String> {
+    ) -> Result<(Report, Vec<Picture>), String> {
         let ((mut report, built), mut projections) = (self.build(source, protocol)?, Vec::new());
         for prepared in with_role(built, role)? {
             let names = &prepared.protocol().roles;

@@ -1,11 +1,14 @@
 //! Makes a file ready to be stepped through.
 
 use super::scribble::only;
-use super::{Report, Session};
+use super::{Report, Session, Verdict};
+use crate::diagnostic::{Diagnostic, counted};
 use crate::lang::{Language, csp};
 use crate::process::stepper::Stepper;
 use crate::source::{FileId, Source, Sources};
 use crate::trace::Traced;
+use crate::trace::follower::Follower;
+use crate::trace::monitor::{Monitor, Stop};
 use crate::trace::protocol::Tracer;
 
 impl Session<'_> {
@@ -18,7 +21,7 @@ impl Session<'_> {
         follow: impl FnOnce(&mut dyn Traced, &Sources) -> R,
     ) -> Result<Result<R, Report>, String> {
         let nothing = format!("{} has nothing to trace", source.path.display());
-        if matches!(self.language, Language::Norms | Language::Python) {
+        if matches!(self.language, Language::Norms | Language::Python | Language::Stl) {
             return Err("`trace` takes a protocol or a process".into());
         } else if self.language == Language::Csp {
             let sources = Sources::new(source);
@@ -41,5 +44,49 @@ impl Session<'_> {
             Ok(follow(&mut tracer, &sources))
         });
         Ok(followed.map_err(|exceeded| Report::of_findings(sources, vec![exceeded.at(prepared.protocol().span)])))
+    }
+
+    /// Checks a log, called `name`, against the file's protocol. `Err` is a usage error.
+    pub fn monitor(
+        &mut self,
+        source: Source,
+        protocol: Option<&str>,
+        (name, log): (&str, impl std::io::Read),
+        must_finish: bool,
+    ) -> Result<Report, String> {
+        let (mut report, built) = self.build(source, protocol)?;
+        let Some(prepared) = only(built, "--protocol")?.filter(|_| report.diagnostics.is_empty()) else {
+            report.tidy();
+            return if report.verdict() == Verdict::Empty {
+                Err(format!("{} has no protocol", report.main().path.display()))
+            } else {
+                Ok(report)
+            };
+        };
+        let followed = prepared.graph_of_runs(&mut self.solver).and_then(|graph| {
+            let mut monitor = Monitor::new(Follower::new(prepared.protocol(), &graph)?);
+            let (ending, has_finished) = (monitor.follow(log), monitor.follower.stepper.may_have_finished());
+            let unfinished = monitor.follower.refusal(format!("{name} ends before the protocol does"));
+            let standing = if has_finished {
+                "to its end".into()
+            } else {
+                format!("up to line {}", report.sources.start(unfinished.span).line)
+            };
+            let achievement =
+                format!("{} of {}, {standing}", counted(monitor.messages, "message"), prepared.protocol().name);
+            Ok(ending.map(|()| (achievement, (must_finish && !has_finished).then_some(unfinished))))
+        });
+        (report.is_test, report.subject) = (true, Some(name.into()));
+        match followed {
+            Err(exceeded) => report.diagnostics.push(exceeded.at(prepared.protocol().span)),
+            Ok(Err(Stop::Unreadable(error))) => return Err(format!("cannot read {name}: {error}")),
+            Ok(Err(Stop::Fault(line, fault))) => {
+                report.log_line = Some(line);
+                report.diagnostics.push(Diagnostic { message: format!("{name}:{line}: {}", fault.message), ..*fault });
+            }
+            Ok(Ok((achievement, None))) => report.achievement = Some(achievement),
+            Ok(Ok((_, Some(unfinished)))) => report.diagnostics.push(unfinished),
+        }
+        Ok(report)
     }
 }

@@ -14,7 +14,7 @@ const SYMBOLS_BELOW: i64 = -1_000_000;
 /// Every word in capitals is avoided too.
 const RESERVED: &str = "abs acos array asin atan bool boolean case clock continuous cos count esac exp extend floor in init integer \
     ln log main max min mod next noncontinuous of pi pow process real resize self signed sin sizeof sqrt swconst tan time time_since \
-    time_until toint typeof union unsigned uwconst word word1 xnor xor running itype";
+    time_until toint typeof union unsigned uwconst word word1 xnor xor running itype Word Integer Real Clock";
 
 pub fn comment(text: &str) -> String {
     if text.is_empty() { String::new() } else { format!("-- {}", printable(&text.split_whitespace().join(" "))) }

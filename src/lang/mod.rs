@@ -3,12 +3,25 @@
 mod characters;
 pub mod csp;
 pub mod formula;
+pub mod manifest;
 pub mod norms;
 mod operators;
 pub mod python;
 pub mod scribble;
+pub mod stl;
 
+use lalrpop_util::ParseError;
 use std::path::Path;
+
+/// The token at which a parser stopped, unless that was the end, and those that it would have taken.
+fn unexpected<Token, Other>(error: ParseError<u32, Token, Other>) -> (Option<(u32, Token, u32)>, Vec<String>) {
+    match error {
+        ParseError::UnrecognizedToken { token, expected } => (Some(token), expected),
+        ParseError::ExtraToken { token } => (Some(token), Vec::new()),
+        ParseError::UnrecognizedEof { expected, .. } => (None, expected),
+        _ => (None, Vec::new()),
+    }
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Language {
@@ -19,6 +32,8 @@ pub enum Language {
     Nuscr,
     /// CSP, as in `.csp` files
     Csp,
+    /// The State Transition Language, as in `.stl` files
+    Stl,
     /// A norm model, as in `.nmc` files
     #[value(alias = "nmc")]
     Norms,
@@ -32,6 +47,7 @@ impl Language {
         ("scr", Language::Scribble),
         ("nuscr", Language::Nuscr),
         ("csp", Language::Csp),
+        ("stl", Language::Stl),
         ("nmc", Language::Norms),
         ("py", Language::Python),
     ];

@@ -2,7 +2,7 @@
 
 use super::{Kind, Operator, Sort, Term, Value, Variable};
 use crate::limits::{LIST_CELLS, deeper};
-use num_traits::ToPrimitive;
+use num_traits::{Signed, ToPrimitive};
 
 /// Shared subterms are spelt out, so more parts could take more memory than there is.
 const MOST_PARTS: usize = 2_000_000;
@@ -29,6 +29,17 @@ pub fn small(value: &Value) -> Option<i64> {
         Value::Int(number) => number.to_i64(),
         Value::Real(_) => None,
     }
+}
+
+/// For an ordering with one side beyond a machine word: the other side, and whether it holds if that is within one.
+fn beside_huge(term: &Term) -> Option<(&Term, bool)> {
+    let Kind::Apply(Operator::Less | Operator::LessEqual, sides) = term.kind() else { return None };
+    (0..2).find_map(|side| match sides[side].value()? {
+        Value::Int(number) if number.to_i64().is_none() => {
+            Some((&sides[1 - side], number.is_positive() == (side == 1)))
+        }
+        _ => None,
+    })
 }
 
 /// For `if index < bound`, the index, the bound and the two sides.
@@ -61,25 +72,46 @@ fn table(term: &Term) -> Option<(&Term, i64, Vec<&Term>)> {
 impl Compiled {
     /// `None` if the term has a real, a quantifier, a huge number, or a variable with no slot.
     pub fn new(term: &Term, slot: &impl Fn(Variable) -> Option<usize>) -> Option<Compiled> {
-        Compiled::within(term, slot, &mut { MOST_PARTS })
+        Compiled::with_stand_ins(term, slot, &|_| None)
     }
 
-    fn within(term: &Term, slot: &impl Fn(Variable) -> Option<usize>, room: &mut usize) -> Option<Compiled> {
+    /// `stand_in` gives a small number for a huge one that is only compared for equality.
+    pub fn with_stand_ins(
+        term: &Term,
+        slot: &impl Fn(Variable) -> Option<usize>,
+        stand_in: &impl Fn(&Value) -> Option<i64>,
+    ) -> Option<Compiled> {
+        let leaf = |leaf: &Term| match leaf.value() {
+            Some(value) => small(value).or_else(|| stand_in(value)).map(Compiled::Constant),
+            None => slot(leaf.variable()?).map(Compiled::Slot),
+        };
+        Compiled::within(term, &leaf, &mut { MOST_PARTS })
+    }
+
+    fn within(term: &Term, leaf: &impl Fn(&Term) -> Option<Compiled>, room: &mut usize) -> Option<Compiled> {
         *room = room.checked_sub(1)?;
         let (operator, operands) = match term.kind() {
             _ if term.sort() == Sort::Real => return None,
             _ if let Some((index, first, entries)) = table(term) => {
                 let entries =
-                    entries.into_iter().map(|entry| Compiled::within(entry, slot, room)).collect::<Option<_>>()?;
-                return Some(Compiled::Table(Box::new(Compiled::within(index, slot, room)?), first, entries));
+                    entries.into_iter().map(|entry| Compiled::within(entry, leaf, room)).collect::<Option<_>>()?;
+                return Some(Compiled::Table(Box::new(Compiled::within(index, leaf, room)?), first, entries));
             }
-            Kind::Constant(value) => return small(value).map(Compiled::Constant),
-            Kind::Variable(variable) => return slot(*variable).map(Compiled::Slot),
+            _ if let Some((other, holds)) = beside_huge(term) => {
+                // The other side is still worked out, as it may be huge too.
+                let (operator, bound) =
+                    if holds { (Operator::LessEqual, i64::MAX) } else { (Operator::Less, i64::MIN) };
+                return Some(Compiled::Binary(
+                    operator,
+                    Box::new([Compiled::within(other, leaf, room)?, Compiled::Constant(bound)]),
+                ));
+            }
+            Kind::Constant(_) | Kind::Variable(_) => return leaf(term),
             Kind::Exists(..) => return None,
             Kind::Apply(operator, operands) => (*operator, operands),
         };
         let mut operands: Vec<Compiled> =
-            deeper(|| operands.iter().map(|operand| Compiled::within(operand, slot, room)).collect::<Option<_>>())?;
+            deeper(|| operands.iter().map(|operand| Compiled::within(operand, leaf, room)).collect::<Option<_>>())?;
         Some(match (operator, &operands[..]) {
             (Operator::Not, &[Compiled::Holds(slot, value, is_so)]) => Compiled::Holds(slot, value, !is_so),
             (Operator::Not, _) => Compiled::Not(Box::new(operands.pop()?)),

@@ -2,4 +2,5 @@
 
 pub mod abstraction;
 pub mod machine;
+pub mod picture;
 pub mod system;

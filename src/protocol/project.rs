@@ -7,14 +7,16 @@ use super::{Item, MessageId, Piece, Protocol, RoleId, Verb};
 use crate::limits::Exceeded;
 use crate::logic::{Term, Variable};
 use crate::model::machine::{Draft, Machine};
+use crate::model::picture::{Arrow, Picture, State};
 use crate::solve::Solver;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
+use serde_json::json;
 use smallvec::{SmallVec, smallvec};
 use std::fmt;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Direction {
+enum Direction {
     Send,
     Receive,
     Request,
@@ -24,14 +26,14 @@ pub enum Direction {
 
 /// One edge of a role's machine.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Interaction {
-    pub direction: Direction,
-    pub peer: String,
-    pub label: String,
-    pub payload: Vec<String>,
-    pub assertion: Option<String>,
+struct Interaction {
+    direction: Direction,
+    peer: String,
+    label: String,
+    payload: Vec<String>,
+    assertion: Option<String>,
     /// The role's loop variables, as set just before and just after the message.
-    pub updates: [Vec<String>; 2],
+    updates: [Vec<String>; 2],
 }
 
 impl fmt::Display for Interaction {
@@ -50,12 +52,22 @@ impl fmt::Display for Interaction {
     }
 }
 
-pub struct Projection {
-    pub protocol: String,
-    pub role: String,
-    /// The role's loop variables, as set before its first message.
-    pub initially: Vec<String>,
-    pub machine: Machine<Interaction>,
+impl Interaction {
+    fn arrow(&self, from: usize, to: usize) -> Arrow {
+        let parts = [
+            ("direction", json!(format!("{:?}", self.direction).to_lowercase())),
+            ("peer", json!(self.peer)),
+            ("label", json!(self.label)),
+            ("payload", json!(self.payload)),
+            ("assertion", json!(self.assertion)),
+            ("updates_before", json!(self.updates[0])),
+            ("updates_after", json!(self.updates[1])),
+        ];
+        Arrow {
+            parts: parts.into_iter().map(|(key, value)| (key.into(), value)).collect(),
+            ..Arrow::new(from, self.to_string(), to)
+        }
+    }
 }
 
 struct Projector<'a> {
@@ -69,7 +81,7 @@ pub(super) fn project(
     graph: &Graph,
     roles: &[RoleId],
     solver: &mut Solver,
-) -> Result<Vec<Projection>, Exceeded> {
+) -> Result<Vec<Picture>, Exceeded> {
     let viewer = Viewer::new(protocol, graph);
     let projection = |&role: &RoleId| {
         let projector = Projector { protocol, graph, role };
@@ -80,11 +92,13 @@ pub(super) fn project(
             moves: state.moves.iter().map(|step| (projector.interaction(&step.edges), step.target)).collect(),
         };
         let machine = Machine::minimal(&view.states.iter().enumerate().map(draft).collect::<Vec<_>>());
-        Ok(Projection {
-            protocol: protocol.name.clone(),
-            role: protocol.roles[role].clone(),
+        let states = machine.states().map(|(_, is_final)| State::new(Vec::new(), is_final)).collect();
+        let arrows = machine.edges().map(|(from, interaction, to)| interaction.arrow(from, to)).collect();
+        let picture = Picture::new(format!("{} in {}", protocol.roles[role], protocol.name), states, arrows);
+        Ok(Picture {
+            role: Some([protocol.name.clone(), protocol.roles[role].clone()]),
             initially: projector.updates_after(0),
-            machine,
+            ..picture
         })
     };
     roles.iter().map(projection).collect()

@@ -31,13 +31,13 @@ pub struct Position {
     pub node: NodeId,
     pub values: Values,
     /// The messages that came before their places, oldest first.
-    early: Vec<Sent>,
+    pub early: Vec<Sent>,
 }
 
 pub struct Stepper<'a> {
     pub protocol: &'a Protocol,
     pub graph: &'a Graph,
-    system: System,
+    pub system: System,
     pub positions: Vec<Position>,
 }
 
@@ -71,6 +71,10 @@ impl<'a> Stepper<'a> {
         self.positions.iter().all(|position| self.graph.leaving(position.node).is_empty())
     }
 
+    pub fn may_have_finished(&self) -> bool {
+        self.positions.iter().any(|position| position.early.is_empty() && self.graph.leaving(position.node).is_empty())
+    }
+
     /// The guard of an edge with these slots, and the values after it.
     fn pass(&self, edge: EdgeId, values: &Values, slots: Option<&[Term]>) -> (Term, Values) {
         let transition = &self.system.transitions[edge];
@@ -99,10 +103,14 @@ impl<'a> Stepper<'a> {
     }
 
     /// The early message that an edge can be, unless one that came before it would have to wait for it.
-    fn matching(&self, edge: &Edge, early: &[Sent]) -> Option<usize> {
-        let number = early.iter().position(|sent| Some(sent.action) == edge.action())?;
-        let waits = |sent: &Sent| self.needs(sent.action).any(|role| edge.involves(self.protocol, role));
-        (!early[..number].iter().any(waits)).then_some(number)
+    pub fn matching(&self, edge: &Edge, early: impl Iterator<Item = ActionId>) -> Option<usize> {
+        let own = edge.action()?;
+        let waits = |action: ActionId| self.needs(action).any(|role| edge.involves(self.protocol, role));
+        early
+            .enumerate()
+            .find(|&(_, action)| action == own || waits(action))
+            .filter(|&(_, action)| action == own)
+            .map(|(number, _)| number)
     }
 
     /// Goes on along silent edges and those of messages that have come.
@@ -114,7 +122,7 @@ impl<'a> Stepper<'a> {
             for (number, edge) in self.graph.leaving(position.node).map(|number| (number, &self.graph.edges[number])) {
                 can_wait |= edge.action().is_some();
                 let mut early = position.early.clone();
-                let sent = self.matching(edge, &early).map(|number| early.remove(number));
+                let sent = self.matching(edge, early.iter().map(|sent| sent.action)).map(|number| early.remove(number));
                 if sent.is_some() || edge.action().is_none() {
                     let (guard, values) =
                         self.pass(number, &position.values, sent.as_ref().map(|sent| &sent.slots[..]));
@@ -152,7 +160,7 @@ impl<'a> Stepper<'a> {
             *visits += 1;
             for (number, edge) in self.graph.leaving(position.node).map(|number| (number, &self.graph.edges[number])) {
                 let (mut early, mut waiting, mut newest) = (position.early.clone(), waiting.clone(), newest.clone());
-                let matched = self.matching(edge, &early);
+                let matched = self.matching(edge, early.iter().map(|sent| sent.action));
                 let is_newest = newest.is_none() && matched == Some(early.len() - 1);
                 let sent = matched.map(|number| early.remove(number));
                 let (guard, mut values) =

@@ -15,7 +15,7 @@ fn painted(text: &str, style: Style, colour: bool) -> String {
 pub fn render(report: &Report, colour: bool) -> String {
     let diagnostics = report.diagnostics.iter().map(|found| diagnostic(&report.sources, found, colour));
     let notes = report.notes.iter().map(|note| {
-        let label = Label { span: note.span, text: "this holds at the start of every round".into() };
+        let label = Label { span: note.span, text: note.label.into() };
         let place = snippet::render(report.sources.file(note.span.file), note.span, &[&label], colour);
         format!(
             "{}: {}\n{place}\n",
@@ -37,7 +37,7 @@ pub fn render(report: &Report, colour: bool) -> String {
     diagnostics.chain(notes).chain(answers).collect()
 }
 
-fn diagnostic(sources: &Sources, found: &Diagnostic, colour: bool) -> String {
+pub fn diagnostic(sources: &Sources, found: &Diagnostic, colour: bool) -> String {
     let hue = if found.severity == Severity::Error { AnsiColor::Red } else { AnsiColor::Yellow };
     let kind = painted(&format!("{}[{}]", found.severity.name(), found.code.name()), hue.on_default().bold(), colour);
     let mut text = format!("{kind}: {}\n", painted(&printable(&found.message), Style::new().bold(), colour));

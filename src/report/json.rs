@@ -13,6 +13,8 @@ pub const CLOSING: &str = "]}";
 struct File<'a> {
     path: String,
     verdict: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    log_line: Option<usize>,
     diagnostics: Vec<Finding<'a>>,
     properties: Vec<Claim<'a>>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -170,7 +172,8 @@ pub fn render<'a>(report: &'a Report) -> String {
     };
     let file = File {
         path: report.main().path.display().to_string(),
-        verdict: report.verdict().name(),
+        verdict: report.verdict_name(),
+        log_line: report.log_line,
         diagnostics: report.diagnostics.iter().map(|found| finding(&report.sources, found)).collect(),
         properties: report.properties.iter().map(claim).collect(),
         notes: report

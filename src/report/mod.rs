@@ -4,6 +4,7 @@ mod answers;
 mod chart;
 pub mod human;
 pub mod json;
+pub mod junit;
 pub mod short;
 mod snippet;
 
@@ -25,6 +26,12 @@ pub fn printable(text: &str) -> String {
         }
     }
     shown
+}
+
+/// Text within XML, also in an attribute.
+pub fn markup(text: &str) -> String {
+    let text = printable(text).replace(['\u{fffe}', '\u{ffff}'], "?");
+    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
 }
 
 /// One line on a file: what was proved, or how much is wrong.
@@ -57,9 +64,16 @@ pub fn summary(report: &Report) -> String {
             counted(tally.roles, "role"),
             counted(tally.assertions, "assertion")
         ),
+        Verdict::Failed if let Some(done) = report.achievement.as_ref().filter(|_| report.is_test) => {
+            format!("{}; {done}", counted(errors, "error"))
+        }
         Verdict::Failed => counted(errors, "error"),
         Verdict::Undecided => "no fault found, but not all is proved".into(),
         Verdict::Empty => "nothing to check".into(),
     };
-    printable(&format!("{}: {} ({detail})", report.main().path.display(), report.verdict().name()))
+    printable(&format!(
+        "{}: {} ({detail})",
+        report.subject.clone().unwrap_or(report.main().path.display().to_string()),
+        report.verdict_name()
+    ))
 }

@@ -7,7 +7,8 @@ use num_rational::BigRational;
 use num_traits::Zero;
 
 pub struct Typed<'a> {
-    pub roles: Option<(&'a str, &'a str)>,
+    /// The sender and the receiver.
+    pub roles: [Option<&'a str>; 2],
     pub label: &'a str,
     /// Each with its name if it was given one.
     pub values: Vec<(Option<&'a str>, &'a str)>,
@@ -20,8 +21,8 @@ impl<'a> Typed<'a> {
             None => (text, ""),
         };
         let (roles, label) = match head.split_once(':') {
-            Some((roles, label)) => (Some(roles.split_once("->")?), label),
-            None => (None, head),
+            Some((roles, label)) => (<[_; 2]>::from(roles.split_once("->")?).map(Some), label),
+            None => ([None; 2], head),
         };
         let (mut is_quoted, mut is_escaped) = (false, false);
         let items = payload.split(|character| {

@@ -1,7 +1,12 @@
-//! Stepping through a model by hand, one event at a time.
+//! Stepping through a model one event at a time, by hand or from a log.
 
+pub mod drawing;
+pub mod follower;
 mod message;
+pub mod monitor;
 pub mod protocol;
+pub mod record;
+mod shortcut;
 
 use crate::diagnostic::Diagnostic;
 use crate::source::Sources;

@@ -50,6 +50,8 @@ fn every_example_has_its_verdict() {
             "./python/sorting.py proved",
             "./server.csp proved",
             "./shop.scr proved",
+            "./testing/card.scr proved",
+            "./testing/card.stl proved",
             "./wrong/auction.scr failed no-progress 4:3",
             "./wrong/average.py failed division-by-zero 14:11",
             "./wrong/delivery.scr failed unclear-end 4:3",

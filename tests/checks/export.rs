@@ -41,3 +41,28 @@ fn a_second_reader_gives_the_same_answers() {
         }
     }
 }
+
+fn model(language: &str, text: &str) -> String {
+    let finished = piped(&["export", "-", "--to", "smv", "--language", language], text);
+    assert_eq!(finished.status, 0, "{}", finished.errors);
+    finished.output
+}
+
+/// NuSMV 2.5.4 reads these snapshots, and gives the verdicts that scribble-check does.
+#[test]
+fn every_language_has_a_model_in_smv() {
+    let models = [
+        model("python", "next = 0\nwhile next < 3:\n    next += 1\ninvarspec('next <= 3')\nltlspec('F next = 3')"),
+        model(
+            "norms",
+            "agents a\nvar Word: bool\ninit !Word\nmove café by a { Word := any; }\nnorm forbids next(Word)\nctl [{a}] AG !Word",
+        ),
+        model("scribble", &wrapped("case(x: Bool) from A to B; done() from B to A;\n//@ ltl F ended")),
+        model("csp", "P = (a -> b -> P)\n--@ ltl G (a -> X b)"),
+        model(
+            "stl",
+            "module m; state s(string n) { kOff, kOn }\ntransition t { pre_states = [s(\"-- \\\"\").kOff] events {} post_states = [s(\"-- \\\"\").kOn] }\n//@ ltl F t",
+        ),
+    ];
+    insta::assert_snapshot!(models.join("\n"));
+}

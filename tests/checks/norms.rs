@@ -99,3 +99,10 @@ fn a_model_past_a_limit_is_refused() {
 fn a_file_as_people_save_it_is_read() {
     model("\u{feff}-- caf\u{e9}\r\nagents 1\r\nvar\t\u{e9}t\u{e9}: bool\r\nmove m by 1 { }\r\ncheck AG (\u{e9}t\u{e9} -> AX \u{e9}t\u{e9})").is_proved();
 }
+
+#[test]
+fn a_state_that_no_fair_run_starts_from_is_not_initial() {
+    let stays = "agents a\nvar x: 0..1\nmove stay by a { x := x; }\nfairness x = 1\n";
+    model(&format!("{stays}ltl G x = 1\nctl EF x = 1")).is_proved();
+    model(&format!("{stays}init x = 0\n«ltl G x = 0»")).fails("property-fails");
+}

@@ -204,3 +204,15 @@ fn a_counter_with_no_input_goes_to_the_solver() {
     let shown = run(&process(&format!("{counter}«invariant out < 1»")).fails("property-fails"));
     assert_eq!(shown[shown.len() - 2..], ["up", "out.1"]);
 }
+
+#[test]
+fn branching_never_rests_on_the_written_order_alone() {
+    for property in ["AF (b & AG !a)", "AF (a & EF b)", "EG !(b & AG !a)", "AG (a -> EF b)"] {
+        body(&format!("a() from A to C; b() from B to C;\n//@ «ctl {property}»")).is_undecided("undecided");
+    }
+    let looping =
+        "rec L { choice at A { more() from A to B; continue L; } or { stop() from A to B; } } c() from C to B;";
+    for property in ["EG EG !c", "AF AF c", "AX AF c"] {
+        body(&format!("{looping}\n//@ «ctl {property}»")).is_undecided("undecided");
+    }
+}

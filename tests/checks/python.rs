@@ -146,3 +146,21 @@ fn a_folder_leaves_out_files_with_no_spec_and_none_is_run() {
     assert_eq!(run_in(folder.path(), &["."]).output, "./spec.py: proved (1 property)\n");
     assert_eq!((run_in(folder.path(), &["tool.py"]).status, folder.path().join("made").exists()), (1, false));
 }
+
+#[test]
+fn a_function_that_code_outside_may_have_replaced_is_not_followed() {
+    let block = |call: &str| format!("start_nuxmv()\nassert «{call}»(1) == 1\nend_nuxmv()");
+    for outside in
+        ["if True:\n  def f(n): return 2", "from os import getpid as f", "del f", "def g():\n  global f\n  f = 1"]
+    {
+        python(&format!("def f(n): return 1\n{outside}\n{}", block("f"))).fails("unsupported");
+    }
+    python(&format!("from operator import neg as abs\n{}", block("abs"))).fails("unsupported");
+    python("def g(abs):\n  max = 1\nstart_nuxmv()\nassert abs(max(1, 0)) == 1\nend_nuxmv()").is_proved();
+}
+
+#[test]
+fn an_invariant_applies_from_when_its_variable_is_set() {
+    let division = "n: int\nassume('n >= 0')\nq = 0\nr = n\nwhile r >= 7:\n  r -= 7\n  q += 1\n";
+    python(&format!("{division}postcondition('n = 7 * q + r', False)\ninvarspec('r >= 0')")).is_proved();
+}

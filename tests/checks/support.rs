@@ -54,6 +54,10 @@ pub fn model(marked: &str) -> Case {
     Case { language: Language::Norms, ..file(marked) }
 }
 
+pub fn specification(marked: &str) -> Case {
+    Case { language: Language::Stl, ..file(marked) }
+}
+
 pub fn python(marked: &str) -> Case {
     Case { language: Language::Python, ..file(marked) }
 }

@@ -89,12 +89,7 @@ fn describe(
     tokens: &[Lexeme],
     error: ParseError<u32, Token, std::convert::Infallible>,
 ) -> Diagnostic {
-    let (found, expected) = match error {
-        ParseError::UnrecognizedToken { token, expected } => (Some(token), expected),
-        ParseError::ExtraToken { token } => (Some(token), Vec::new()),
-        ParseError::UnrecognizedEof { expected, .. } => (None, expected),
-        _ => (None, Vec::new()),
-    };
+    let (found, expected) = crate::lang::unexpected(error);
     let expected: Vec<&str> = expected.iter().map(|terminal| terminal.trim_matches('"')).collect();
     let wanted = expectation(&expected);
     let diagnostic = match found.map(|found| (found.1, span(file, found), &text[span(file, found).range()])) {

@@ -23,6 +23,11 @@ pub trait Scope<'a> {
         "value".into()
     }
 
+    /// Whether `name(1, "a")` is itself a name, spelt just so.
+    fn is_family(&self, _name: &str) -> bool {
+        false
+    }
+
     /// That the latest step is the named event.
     fn event(&mut self, _name: &str) -> Option<Term> {
         None
@@ -229,6 +234,9 @@ impl<'a, 'scope> Reader<'a, 'scope> {
             Form::Set(members) => {
                 self.gathered(members).map(|(members, value)| value.becomes(Meaning::Set(members)))?
             }
+            Form::Call(name, arguments) if self.scope.is_family(self.text(*name)) => {
+                self.member(span, *name, arguments)?
+            }
             Form::Call(name, arguments) => self.call(span, *name, arguments)?,
             Form::Fold(name, binder, body) => self.fold(*name, binder, body)?,
             Form::Cases(cases) => self.cases(span, cases)?,
@@ -237,6 +245,17 @@ impl<'a, 'scope> Reader<'a, 'scope> {
                 return Err(Box::new(found.here("this speaks of runs, where a single state is meant")));
             }
         })
+    }
+
+    fn member(&mut self, span: Span, family: Span, arguments: &[Expression]) -> Read<Value> {
+        let mut spell = |argument: &Expression| match (&*argument.form, self.read(argument).map(|own| own.meaning)) {
+            (Form::Truth(truth), _) => truth.to_string(),
+            (_, Ok(number @ Meaning::Number(_))) if let Some(number) = number.constant() => number.to_string(),
+            _ => self.text(argument.span).into(),
+        };
+        let arguments: Vec<String> = arguments.iter().map(&mut spell).collect();
+        let name = format!("{}({})", self.text(family), arguments.join(", "));
+        self.scope.value(&name, span)?.ok_or_else(|| self.unknown(span))
     }
 
     /// The meanings of several expressions, and a value that has all their flaws.

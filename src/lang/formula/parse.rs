@@ -161,12 +161,7 @@ fn parsed<Tree>(
 }
 
 fn describe(sources: &Sources, file: FileId, tokens: &[Lexeme], error: Failure) -> Diagnostic {
-    let (found, expected) = match error {
-        ParseError::UnrecognizedToken { token, expected } => (Some(token), expected),
-        ParseError::ExtraToken { token } => (Some(token), Vec::new()),
-        ParseError::UnrecognizedEof { expected, .. } => (None, expected),
-        _ => (None, Vec::new()),
-    };
+    let (found, expected) = crate::lang::unexpected(error);
     let has = |terminal: &str| expected.iter().any(|own| own.trim_matches('"') == terminal);
     let families = [
         (has("number") && has("text"), "an expression"),

@@ -1,7 +1,7 @@
 //! Finds the stretches of a file that are to be checked.
 
-use super::span;
 use super::survey::{ASSUME, MARKERS, Survey, callee};
+use super::{bindings, span};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::limits::{Exceeded, NESTING};
 use crate::source::Span;
@@ -13,6 +13,8 @@ pub struct Block<'a> {
     pub statements: &'a [Stmt],
     /// The module's functions that are defined before it.
     pub functions: Vec<&'a StmtFunctionDef>,
+    /// The other names that code outside it gives a meaning.
+    pub unsure: Vec<&'a str>,
     /// Whether its variables are the module's, which those functions see.
     pub is_at_top: bool,
 }
@@ -36,7 +38,13 @@ pub fn find(module: &[Stmt]) -> (Vec<Block<'_>>, Vec<Diagnostic>) {
         let whole = module.first().zip(module.last()).map(|(first, last)| span(first).to(span(last)));
         return (
             whole
-                .map(|span| Block { span, statements: module, functions: Vec::new(), is_at_top: true })
+                .map(|span| Block {
+                    span,
+                    statements: module,
+                    functions: Vec::new(),
+                    unsure: Vec::new(),
+                    is_at_top: true,
+                })
                 .into_iter()
                 .collect(),
             Vec::new(),
@@ -53,15 +61,24 @@ pub fn find(module: &[Stmt]) -> (Vec<Block<'_>>, Vec<Diagnostic>) {
 }
 
 impl<'a> Finder<'a> {
-    /// A function that is defined twice, or is also a variable, cannot be known from here.
-    fn functions_before(&self, start: Span) -> Vec<&'a StmtFunctionDef> {
-        let (all, survey) = (|| self.module.iter().filter_map(Stmt::as_function_def_stmt), Survey::of(self.module));
-        let is_sure = |own: &&StmtFunctionDef| {
-            all().filter(|other| other.name.id == own.name.id).count() == 1
-                && !survey.stores.contains_key(own.name.as_str())
-        };
-        let is_within_function = all().any(|own| span(own).contains(start));
-        all().filter(|own| span(*own).end <= start.start || is_within_function).filter(is_sure).collect()
+    fn block(&self, span_of_block: Span, statements: &'a [Stmt], is_at_top: bool) -> Block<'a> {
+        let (all, bound) = (
+            || self.module.iter().filter_map(Stmt::as_function_def_stmt),
+            bindings::around(self.module, span_of_block),
+        );
+        let is_within_function = all().any(|own| span(own).contains(span_of_block));
+        let before = all().filter(|own| span(*own).end <= span_of_block.start || is_within_function);
+        // A name that is bound twice outside the block cannot be known from here.
+        let functions: Vec<_> = before.filter(|own| bound.get(own.name.as_str()) == Some(&1)).collect();
+        let is_unsure =
+            |name: &&str| bound.contains_key(name) && functions.iter().all(|own| own.name.as_str() != *name);
+        Block {
+            span: span_of_block,
+            statements,
+            unsure: bound.keys().copied().filter(is_unsure).collect(),
+            functions,
+            is_at_top,
+        }
     }
 }
 
@@ -74,7 +91,7 @@ impl<'a> Visitor<'a> for Finder<'a> {
                 (Some("end_nuxmv"), Some(start)) => {
                     let (span, statements) = (span(&body[start]).to(span(statement)), &body[start + 1..number]);
                     let is_at_top = std::ptr::eq(body, self.module);
-                    self.blocks.push(Block { span, statements, functions: self.functions_before(span), is_at_top });
+                    self.blocks.push(self.block(span, statements, is_at_top));
                     open = None;
                 }
                 (Some("start_nuxmv"), _) => self.faults.push(misplaced(

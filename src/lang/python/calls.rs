@@ -23,7 +23,9 @@ impl<'a> Lowering<'a, '_> {
 
     /// Whether the program gives the name a meaning of its own.
     pub fn is_own_name(&self, name: &'a str) -> bool {
-        self.functions.contains_key(name) || self.facts.kinds.contains_key(&self.slot(name))
+        self.functions.contains_key(name)
+            || self.block.unsure.contains(&name)
+            || self.facts.kinds.contains_key(&self.slot(name))
     }
 
     pub fn wrong_arguments(&mut self, at: Span, name: &str, wanted: &str) -> Value {
@@ -39,6 +41,10 @@ impl<'a> Lowering<'a, '_> {
                 self.refuse(span(&*call.func), "calling a variable")
             }
             Some(name) if let Some(&function) = self.functions.get(name) => self.inline(call, function, is_used),
+            Some(name) if self.block.unsure.contains(&name) => self.refuse(
+                span(&*call.func),
+                &format!("calling `{name}`, which code outside the block defines in a way that cannot be followed,"),
+            ),
             Some(name) if BUILT_IN.contains(&name) && name != "range" && call.arguments.keywords.is_empty() => {
                 self.built_in(at, name, &call.arguments.args)
             }

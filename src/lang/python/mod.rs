@@ -1,5 +1,6 @@
 //! Python with pynuXmv's specs: from text to a [`Program`] for each block. The file is never run.
 
+mod bindings;
 mod blocks;
 mod calls;
 mod expressions;
@@ -19,8 +20,15 @@ use crate::source::{FileId, Sources, Span};
 use ruff_text_size::Ranged;
 use survey::{MARKERS, SPECS, Survey};
 
-fn span(node: &impl Ranged) -> Span {
+pub(super) fn span(node: &impl Ranged) -> Span {
     Span { file: FileId::MAIN, start: node.start().into(), end: node.end().into() }
+}
+
+pub(super) fn syntax_error(error: &ruff_python_parser::ParseError) -> Diagnostic {
+    let message = error.error.to_string();
+    let message =
+        message.chars().take(1).flat_map(char::to_lowercase).chain(message.chars().skip(1)).collect::<String>();
+    Diagnostic::error(Code::Syntax, span(&error.location), message).here("this is not Python")
 }
 
 fn unsupported(at: Span, what: &str) -> Diagnostic {
@@ -50,15 +58,7 @@ pub fn read(sources: &Sources, given: &[&Item]) -> (Vec<Program>, Vec<Diagnostic
     }
     let module = match ruff_python_parser::parse_module(text) {
         Ok(module) => module,
-        Err(error) => {
-            let message = error.error.to_string();
-            let message =
-                message.chars().take(1).flat_map(char::to_lowercase).chain(message.chars().skip(1)).collect::<String>();
-            return (
-                Vec::new(),
-                vec![Diagnostic::error(Code::Syntax, span(&error.location), message).here("this is not Python")],
-            );
-        }
+        Err(error) => return (Vec::new(), vec![syntax_error(&error)]),
     };
     let (mut programs, (blocks, mut faults)) = (Vec::new(), blocks::find(module.suite()));
     for block in blocks {

@@ -1,16 +1,11 @@
 //! What a check can show beside its verdict: the queries it answered, the invariants it found.
 
 use super::Checker;
+use crate::diagnostic::Note;
 use crate::logic::{Term, Variable};
 use crate::protocol::graph::NodeId;
 use crate::source::Span;
 use crate::verify::Reach;
-
-#[derive(Clone, Debug)]
-pub struct Note {
-    pub span: Span,
-    pub text: String,
-}
 
 /// A claim, and a formula that is satisfiable exactly if the claim can fail given the invariants found.
 pub struct Obligation {
@@ -80,7 +75,11 @@ impl Checker<'_> {
             let jumps = entering().filter(|edge| edge.action().is_none()).filter_map(|edge| edge.jumps().last());
             let head = jumps.map(|jump| protocol.jumps[jump].target).next();
             let span = head.or(graph.edges_from(cut).first().map(|edge| edge.span(protocol))).unwrap_or(protocol.span);
-            self.findings.notes.push(Note { span, text: format!("invariant: {}", spelt.join(" && ")) });
+            self.findings.notes.push(Note {
+                span,
+                text: format!("invariant: {}", spelt.join(" && ")),
+                label: "this holds at the start of every round",
+            });
         }
     }
 }

@@ -23,18 +23,20 @@ mod structure;
 mod unseen;
 mod window;
 
-pub use evidence::{Note, Obligation};
+use crate::diagnostic::Note;
+pub use evidence::Obligation;
 pub(super) use sight::Sight;
 
 use super::command::Dropped;
 use super::endless::{mark_endless_loops, silent_loops};
 use super::graph::{Edge, EdgeId, Graph, Passage};
 use super::merge::{Unmerged, attach_commands, merge};
-use super::project::{Projection, project};
+use super::project::project;
 use super::unfold::unfold;
 use super::{Branch, Protocol, RoleId, RoleSet};
 use crate::diagnostic::{Diagnostic, Edit, Repair};
 use crate::limits::Exceeded;
+use crate::model::picture::Picture;
 use crate::solve::Solver;
 use crate::source::Span;
 use crate::verify::Prover;
@@ -177,7 +179,7 @@ impl Prepared {
         &self.protocol
     }
 
-    pub fn project(&self, roles: &[RoleId], solver: &mut Solver) -> Result<Vec<Projection>, Exceeded> {
+    pub fn project(&self, roles: &[RoleId], solver: &mut Solver) -> Result<Vec<Picture>, Exceeded> {
         project(&self.protocol, &*self.merged_graph(solver)?, roles, solver)
     }
 

@@ -106,20 +106,23 @@ impl Subject<'_> {
             (|side: Option<Linear>| side.is_some_and(|own| own.is_exact), order.has_passers());
         // A run that goes round a loop for ever leaves out what those who pass over it send.
         let rests_on_run = |judgement: &Judgement<Event>| {
-            let is_endless = judgement
+            let is_whole = judgement
                 .evidence
                 .as_ref()
-                .is_none_or(|run| run.loop_start.is_some_and(|start| start < run.steps.len()));
-            is_exact(sides(judgement.truth == Truth::Holds).0) && !(has_passers && is_endless)
+                .is_some_and(|run| run.loop_start.map_or(run.halts, |start| start == run.steps.len()));
+            let own = sides(judgement.truth == Truth::Holds).0;
+            own.is_some_and(|own| {
+                own.is_exact && (!has_passers || is_whole || formulas.is_shown_by_prefix(own.path, true))
+            })
         };
         let is_covered =
             |side: Option<Linear>| side.is_some_and(|own| !has_passers || formulas.is_shown_by_prefix(own.path, true));
         let is_robust =
             |side: Option<Linear>| is_covered(side) && side.is_some_and(|own| order.is_immaterial(own.path));
+        let is_recovery = !has_passers && order.is_about_recovery(formula);
         let stands = |holds: bool| {
             let (own, opposite) = sides(holds);
-            (is_robust(opposite) && !(has_passers && is_exact(own)))
-                || (!is_exact(own) && !is_exact(opposite) && is_robust(own))
+            (is_exact(opposite) && is_robust(opposite) && !(has_passers && is_exact(own))) || is_recovery
         };
         if formula != self.question.root || formulas.has_coalitions() {
             let both_stand =

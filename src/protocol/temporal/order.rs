@@ -145,6 +145,25 @@ impl Order<'_> {
         }
     }
 
+    /// Whether it is `AG (p -> EF q)`, or the like, about messages that keep their places among all the others.
+    /// Any state that another order leads to can then go on, unseen, to one of the written order.
+    pub fn is_about_recovery(&self, id: FormulaId) -> bool {
+        let possibly = |id: FormulaId| match self.formulas.signed(id) {
+            (&Formula::Exists(path), false) => {
+                self.eventually(path).filter(|(_, holds)| *holds).map(|(inner, _)| inner)
+            }
+            _ => None,
+        };
+        let Some(bad) = possibly(id) else { return false };
+        let parts = if let Formula::And(parts) = &self.formulas[bad] { &parts[..] } else { std::slice::from_ref(&bad) };
+        let is_named = |action| self.subject.watched.events.iter().any(|(_, own)| own.contains(&action));
+        let mut branching = parts.iter().filter(|&&part| !self.is_plain(part));
+        branching.next().and_then(|&part| possibly(part)).is_some_and(|goal| self.is_plain(goal))
+            && branching.next().is_none()
+            && !self.can_overtake(is_named, |_| true)
+            && !self.can_overtake(|_| true, is_named)
+    }
+
     /// Whether the written order satisfies a path formula whenever some order of sending does. False
     /// means only that it has none of the shapes for which that is plain to see.
     pub fn is_immaterial(&self, id: FormulaId) -> bool {

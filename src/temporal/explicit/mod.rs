@@ -48,10 +48,14 @@ impl Labelled<'_> {
         let (mut formulas, root) = (self.question.formulas.clone(), self.question.root);
         let truth = formulas.truth();
         let is_fair = formulas.add(Formula::Exists(truth));
+        let is_unfair = formulas.not(is_fair);
+        // As in nuXmv, a state that no fair run starts from is not initial.
+        let claimed = if self.question.assumes_fairness { formulas.or(&[is_unfair, root]) } else { root };
+        let denied = formulas.not(root);
         let mut evaluators: Vec<_> = readings.iter().map(|&ends| Evaluator::new(self, &formulas, ends)).collect();
         let mut failures = Vec::new();
         for evaluator in &mut evaluators {
-            failures.push(evaluator.first_failure(root, View::of(0))?);
+            failures.push(evaluator.first_failure(claimed, View::of(0))?);
         }
         let (truth, evidence) =
             match failures.iter().enumerate().find_map(|(reading, state)| Some((reading, (*state)?))) {
@@ -63,11 +67,11 @@ impl Labelled<'_> {
                     )
                 }
                 None if self.question.assumes_fairness
-                    && evaluators[0].first_failure(is_fair, View::of(0))?.is_some() =>
+                    && evaluators[0].first_failure(is_unfair, View::of(0))?.is_none() =>
                 {
                     (Truth::HasNoFairRun, None)
                 }
-                None => match self.structure.initial.minimum() {
+                None => match evaluators[0].first_failure(denied, View::of(0))? {
                     Some(state) => (Truth::Holds, evaluators[0].trail(root, true, state)?),
                     None => (Truth::Holds, None),
                 },

@@ -1,0 +1,1 @@
+"""What classes written for Sprockets import, and the adapter that runs them."""

@@ -1,0 +1,105 @@
+"""Answers the driver's requests by calling the classes that a specification names."""
+
+from __future__ import annotations
+
+import json
+import logging
+import os
+import random
+import sys
+import traceback
+from typing import Any
+
+from stl import base
+from stl.message import Message, MessageValue
+
+
+class Adapter:
+    def __init__(self, setting: dict[str, Any]) -> None:
+        sys.path[1:1] = setting["paths"]
+        random.seed(setting["seed"])
+        logging.basicConfig(level=logging.DEBUG if setting["debug"] else logging.INFO)
+        self.setting = setting
+        self.events = {name: base.load(own)() for name, own in setting["events"].items()}
+        self.messages: dict[str, Message] = {}
+        self.locals: dict[str, base.LocalVar] = {}
+        self.complaint = ""
+        self.forget()
+
+    def forget(self) -> None:
+        self.roles = {name: base.Role(name.rpartition("::")[2], own) for name, own in self.setting["roles"].items()}
+        self.qualifiers: dict[str, Any] = {}
+
+    def answer(self, request: dict[str, Any]) -> dict[str, Any]:
+        if request["type"] == "begin":
+            self.locals = {name: base.LocalVar(name, kind) for name, kind in request["locals"]}
+            return {"ok": True}
+        if request["type"] == "reset":
+            results = [event.Reset() for event in self.events.values() if hasattr(event, "Reset")]
+            self.forget()
+            return {"ok": not any(own is False for own in results), "reason": "`Reset` returned False"}
+        waits = request["type"] == "wait"
+        context = base.Context(self.roles[request["from"]], self.roles[request["to"]], waits)
+        event = self.events[f"{request['from'].partition('::')[0]}::{request['label']}"]
+        method, self.complaint = "Wait" if waits else "Fire", ""
+        result = getattr(event, method)(context, *map(self.built, request["templates"]))
+        return {"ok": result is not False, "reason": self.complaint or f"`{request['class']}.{method}` returned False"}
+
+    def place(self, place: dict[str, Any]) -> tuple[base.LocalVar | base.Role, str]:
+        if "local" in place:
+            return self.locals[place["local"]], ""
+        return self.roles[place["field"][0]], place["field"][1]
+
+    def built(self, template: dict[str, Any]) -> Any:
+        ((kind, own),) = template.items()
+        if kind == "role":
+            return self.roles[own]
+        if kind == "get":
+            holder, field = self.place(own)
+            return base.FuncGetField(holder, field) if field else holder
+        if kind == "set":
+            return base.FuncSet(*self.place(own))
+        if kind == "list":
+            return [self.built(part) for part in own]
+        if kind == "fields":
+            return {name: self.built(part) for name, part in own}
+        if kind == "message":
+            return MessageValue(self.message(own["name"]), self.built(own["value"]), self.complain)
+        return self.qualified(own) if kind == "qualifier" else own
+
+    def message(self, name: str) -> Message:
+        if name not in self.messages:
+            self.messages[name] = Message(name.rpartition("::")[2], self.setting["messages"][name])
+        return self.messages[name]
+
+    def qualified(self, use: dict[str, Any]) -> base.QualifierValue:
+        name = use["name"]
+        if name not in self.qualifiers:
+            self.qualifiers[name] = base.load(use["class"])()
+        into = base.FuncSet(*self.place(use["into"])) if use["into"] else None
+        arguments = [self.built(own) for own in use["arguments"]]
+        return base.QualifierValue(name.rpartition("::")[2], self.qualifiers[name], arguments, into)
+
+    def complain(self, text: str) -> None:
+        self.complaint = text
+
+
+def serve() -> None:
+    # The classes, and whatever they start, must neither read the requests nor print among the replies.
+    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "w")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    adapter = None
+    for line in requests:
+        try:
+            if adapter is None:
+                adapter = Adapter(json.loads(line))
+                reply: dict[str, Any] = {"ok": True, "evaluates": True}
+            else:
+                reply = adapter.answer(json.loads(line))
+        except Exception as error:  # Whatever a class raises fails its event.
+            logging.debug("%s", traceback.format_exc())
+            last = traceback.extract_tb(error.__traceback__)[-1]
+            where = "" if isinstance(error, ImportError) else f" ({os.path.basename(last.filename)}:{last.lineno})"
+            reply = {"ok": False, "reason": f"{type(error).__name__}: {error}{where}"}
+        print(json.dumps(reply), file=replies, flush=True)

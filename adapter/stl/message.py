@@ -1,0 +1,84 @@
+"""Messages: how one is encoded, and whether what came matches it."""
+
+from __future__ import annotations
+
+from typing import Any, Callable
+
+from stl.base import Field, FuncSet, LocalVar, QualifierValue, current, load
+
+SHORT_NAMES = {None: "stl.lib.JsonEncoding", "json": "stl.lib.JsonEncoding", "protobuf": "stl.lib.ProtobufEncoding"}
+
+
+class Message:
+    def __init__(self, name: str, schema: dict[str, Any]) -> None:
+        self.name = name
+        self.is_array = schema["is_array"]
+        self.encode_name = SHORT_NAMES.get(schema["encoding"], schema["encoding"])
+        self.encoding = load(self.encode_name)()
+        self.external = load(schema["class"]) if schema["class"] else None
+        self.descriptor = getattr(self.external, "DESCRIPTOR", None)
+        self.messages = {key: Message(key, own) for key, own in schema["messages"].items()}
+        self.fields = [
+            Field(own["name"], own["type"], own["rule"] != "required", own["rule"] == "repeated", own["properties"])
+            for own in schema["fields"]
+        ]
+
+
+class MessageValue:
+    def __init__(self, msg: Message, value: Any, complain: Callable[[str], None]) -> None:
+        self.name = msg.name
+        self.msg = msg
+        self.value_dict_or_array = value
+        self._complain = complain
+
+    def Encode(self) -> Any:
+        return self.msg.encoding.SerializeToString(_concrete(self.value_dict_or_array), self.msg)
+
+    def Match(self, encoded: Any) -> bool:
+        difference = self.difference(self.name, encoded)
+        self._complain(difference or "")
+        return difference is None
+
+    def difference(self, path: str, encoded: Any) -> str | None:
+        try:
+            decoded = self.msg.encoding.ParseFromString(encoded, self.msg)
+        except Exception as error:  # Each encoding has errors of its own.
+            return f"`{path}` cannot be decoded from {encoded!r}: {error}"
+        return _difference(path, self.value_dict_or_array, decoded)
+
+    def __repr__(self) -> str:
+        return f"{self.name} {self.value_dict_or_array}"
+
+
+def _concrete(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _concrete(own) for key, own in value.items()}
+    if isinstance(value, list):
+        return [_concrete(own) for own in value]
+    if isinstance(value, LocalVar) and value.value is None:
+        raise ValueError(f"`{value.name}` has no value yet")
+    if isinstance(value, QualifierValue):
+        return value.Generate()
+    return value.Encode() if isinstance(value, MessageValue) else current(value)
+
+
+def _difference(path: str, wanted: Any, found: Any) -> str | None:
+    """More fields and elements may come than are asked for, and elements in any order."""
+    if isinstance(wanted, MessageValue):
+        return wanted.difference(path, found)
+    if isinstance(wanted, dict) and isinstance(found, dict):
+        each = (
+            _difference(f"{path}.{key}", own, found[key]) if key in found else f"`{path}` has no `{key}`"
+            for key, own in wanted.items()
+        )
+        return next(filter(None, each), None)
+    if isinstance(wanted, FuncSet):
+        wanted.SetValue(found)
+        return None
+    if isinstance(wanted, list) and isinstance(found, list):
+        fits = all(any(_difference(path, own, other) is None for other in found) for own in wanted)
+    elif isinstance(wanted, QualifierValue):
+        fits = wanted.ValidateAndSet(found)
+    else:
+        fits = current(wanted) == found and isinstance(current(wanted), bool) == isinstance(found, bool)
+    return None if fits else f"`{path}` is {found!r}, but {current(wanted)!r} was expected"

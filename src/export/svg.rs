@@ -1,0 +1,91 @@
+//! What every SVG picture is made of. Text is set in a monospace font, so its width is known with no font at hand.
+
+pub use super::svg_chart::chart;
+pub use super::svg_machine::machines;
+
+use crate::report::markup;
+use unicode_width::UnicodeWidthStr;
+
+pub(super) const LINE: f64 = 16.0;
+pub(super) const MARGIN: f64 = 16.0;
+pub(super) const INK: &str = "#1f2328";
+pub(super) const FAINT: &str = "#8c959f";
+pub(super) const FILL: &str = "#f6f8fa";
+const ASSERTION: &str = "#8250df";
+const CHARACTER: f64 = 7.3;
+
+pub(super) fn width(lines: &[String]) -> f64 {
+    lines.iter().map(|line| line.width()).max().unwrap_or(0) as f64 * CHARACTER
+}
+
+#[derive(Default)]
+pub(super) struct Canvas {
+    shapes: String,
+    /// Drawn last, so that no line crosses a word.
+    texts: String,
+}
+
+impl Canvas {
+    pub fn shape(&mut self, element: String) {
+        self.shapes += &(element + "\n");
+    }
+
+    pub fn rectangle(&mut self, [x, y, width, height]: [f64; 4], radius: f64, stroke: &str, fill: &str) {
+        self.shape(format!(r#"<rect x="{x:.1}" y="{y:.1}" width="{width:.1}" height="{height:.1}" rx="{radius:.1}" stroke="{stroke}" fill="{fill}"/>"#));
+    }
+
+    pub fn dashes(&mut self, [x, y]: [f64; 2], [end_x, end_y]: [f64; 2]) {
+        self.shape(format!(
+            r#"<path d="M{x:.1},{y:.1} L{end_x:.1},{end_y:.1}" stroke="{FAINT}" stroke-dasharray="4 3"/>"#
+        ));
+    }
+
+    /// A smooth line that begins and ends at its first and last points, with a head.
+    pub fn arrow(&mut self, points: &[[f64; 2]], colour: &str) {
+        let [.., before, [x, y]] = *points else { return };
+        let mut path = format!("M{:.1},{:.1}", points[0][0], points[0][1]);
+        for (number, pair) in points.windows(2).enumerate().skip(1) {
+            let end = if number == points.len() - 2 {
+                pair[1]
+            } else {
+                [0, 1].map(|axis| pair[0][axis].midpoint(pair[1][axis]))
+            };
+            path += &format!(" Q{:.1},{:.1} {:.1},{:.1}", pair[0][0], pair[0][1], end[0], end[1]);
+        }
+        let angle = (y - before[1]).atan2(x - before[0]).to_degrees();
+        self.shape(format!(r#"<path d="{path} L{x:.1},{y:.1}" stroke="{colour}" fill="none"/>"#));
+        self.shape(format!(r#"<path d="M0,0 L-9,-3.5 L-9,3.5 Z" fill="{colour}" transform="translate({x:.1} {y:.1}) rotate({angle:.1})"/>"#));
+    }
+
+    /// Lines around a centre. One in square brackets is an assertion.
+    pub fn text(&mut self, [x, y]: [f64; 2], lines: &[String], background: Option<&str>) {
+        for (number, line) in lines.iter().enumerate().filter(|(_, line)| !line.is_empty()) {
+            let (middle, wide) =
+                (y + (number as f64 - (lines.len() - 1) as f64 / 2.0) * LINE, width(std::slice::from_ref(line)));
+            if let Some(fill) = background {
+                self.texts += &format!(
+                    r#"<rect x="{:.1}" y="{:.1}" width="{wide:.1}" height="14" fill="{fill}"/>"#,
+                    x - wide / 2.0,
+                    middle - 7.0
+                );
+            }
+            let colour = if line.starts_with('[') { ASSERTION } else { INK };
+            self.texts +=
+                &format!("<text x=\"{x:.1}\" y=\"{:.1}\" fill=\"{colour}\">{}</text>\n", middle + 4.0, markup(line));
+        }
+    }
+
+    pub fn title(&mut self, [x, y]: [f64; 2], title: &str) {
+        self.texts +=
+            &format!("<text x=\"{x:.1}\" y=\"{y:.1}\" fill=\"{INK}\" font-weight=\"bold\">{}</text>\n", markup(title));
+    }
+
+    pub fn finish(self, width: f64, height: f64) -> String {
+        let font = r#"font-family="DejaVu Sans Mono, Menlo, Consolas, monospace" font-size="12" text-anchor="middle""#;
+        let size = format!(r#"width="{width:.0}" height="{height:.0}""#);
+        let Canvas { shapes, texts } = self;
+        format!(
+            "<svg xmlns=\"http://www.w3.org/2000/svg\" {size} viewBox=\"0 0 {width:.0} {height:.0}\" {font}>\n<rect {size} fill=\"white\"/>\n{shapes}{texts}</svg>\n"
+        )
+    }
+}

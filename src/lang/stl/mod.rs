@@ -1,0 +1,70 @@
+//! The State Transition Language of Google's Sprockets: from text to a [`Specification`].
+
+mod declarations;
+mod files;
+mod instances;
+mod module;
+mod parse;
+mod properties;
+mod setting;
+mod syntax;
+mod token;
+mod typing;
+
+pub use files::gather;
+pub use properties::Names;
+
+use crate::diagnostic::Diagnostic;
+use crate::lang::formula::{self, syntax::Item};
+use crate::lang::manifest::Manifest;
+use crate::source::{FileId, Sources};
+use crate::states::Specification;
+use instances::Expander;
+use itertools::Itertools;
+use module::Module;
+use setting::Setting;
+
+/// `None` if there is an error, or no definition.
+pub fn read(
+    sources: &Sources,
+    files: &[FileId],
+    manifest: Option<&Manifest>,
+    faults: &mut Vec<Diagnostic>,
+) -> Option<Specification> {
+    let (parsed, errors): (Vec<_>, Vec<_>) =
+        files.iter().filter_map(|&file| parse::parse(sources, file).transpose()).partition_result();
+    if !errors.is_empty() {
+        faults.extend(errors.into_iter().flatten());
+        return None;
+    }
+    let by_module = parsed.iter().sorted_by_key(|file| sources.text(file.module)).collect_vec();
+    let modules = by_module.chunk_by(|one, other| sources.text(one.module) == sources.text(other.module));
+    let modules = modules.map(|files| Module::new(sources, files, faults)).collect_vec();
+    modules.iter().for_each(|module| declarations::check(module, faults));
+    let mut whole = Specification { span: parsed.first()?.module, ..Specification::default() };
+    modules.iter().for_each(|module| setting::declare(module, &mut whole));
+    let mut setting = Setting { modules: &modules, faults };
+    let given = manifest
+        .inspect(|own| setting.fill_roles(own, &mut whole))
+        .map(|own| setting.constants(own))
+        .unwrap_or_default();
+    if faults.iter().any(Diagnostic::is_error) || modules.iter().all(|module| module.definitions.is_empty()) {
+        return None;
+    }
+    for module in &modules {
+        let prefix = if modules.len() > 1 { format!("{}::", module.name) } else { String::new() };
+        Expander { module, given: &given, prefix, whole: &mut whole, work: 0 }
+            .add_all()
+            .map_err(|fault| faults.push(*fault))
+            .ok()?;
+        whole
+            .unchecked
+            .extend(module.messages.iter().filter(|(own, _)| own.external().is_some()).map(|(own, _)| own.name));
+    }
+    Some(whole)
+}
+
+/// The items in the main file's `//@` comments.
+pub fn properties(sources: &Sources, faults: &mut Vec<Diagnostic>) -> Vec<Item> {
+    formula::comments::<token::Token>(sources, "//@", faults).into_iter().map(|(item, _)| item).collect()
+}

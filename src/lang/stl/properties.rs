@@ -1,0 +1,52 @@
+//! The names that a specification's temporal properties can use.
+
+use crate::lang::formula::meaning::{Read, Scope};
+use crate::lang::formula::value::{Meaning, Value};
+use crate::logic::Term;
+use crate::source::Span;
+use crate::states::{Signals, Specification, Template};
+
+pub struct Names<'a> {
+    pub specification: &'a Specification,
+    pub signals: &'a Signals,
+}
+
+impl<'a> Scope<'a> for Names<'_> {
+    fn value(&mut self, name: &str, _: Span) -> Read<Option<Value>> {
+        let (whole, signals) = (self.specification, self.signals);
+        let held = whole.variables.get_index_of(name).map(|variable| signals.variable(variable).term());
+        let symbol = held.or_else(|| signals.symbol(name).map(Term::integer)).map(Meaning::Symbol);
+        let constant = whole
+            .constants
+            .get(name)
+            .and_then(|own| if let Template::Value(value) = own { value.as_i64() } else { None });
+        Ok(symbol.or(constant.map(|number| Meaning::Number(Term::integer(number)))).map(Value::from))
+    }
+
+    fn is_family(&self, name: &str) -> bool {
+        self.specification.variables.keys().any(|own| own.strip_prefix(name).is_some_and(|rest| rest.starts_with('(')))
+    }
+
+    fn known(&self) -> Vec<String> {
+        let whole = self.specification;
+        let names =
+            whole.variables.keys().chain(self.signals.symbols()).chain(whole.transitions.iter().map(|own| &own.name));
+        names.cloned().chain(["failed".into(), "stuck".into()]).collect()
+    }
+
+    fn event(&mut self, name: &str) -> Option<Term> {
+        match self.specification.transitions.iter().position(|own| own.name == name) {
+            Some(number) => Some(self.signals.latest.term().equals(&Term::integer(number + 1))),
+            None if name == "failed" => Some(self.signals.failed.term()),
+            None => (name == "stuck").then(|| self.is_over()),
+        }
+    }
+
+    fn agents(&self) -> Vec<String> {
+        self.specification.roles.keys().filter_map(|role| role.rsplit("::").next()).map(String::from).collect()
+    }
+
+    fn is_over(&self) -> Term {
+        self.signals.stuck.term()
+    }
+}

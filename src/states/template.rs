@@ -1,0 +1,85 @@
+//! An event's arguments, with what is known only while a test runs left open.
+
+use itertools::Itertools;
+use serde::Serialize;
+use std::fmt;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Place {
+    Local(String),
+    /// A role and one of its fields.
+    Field(String, String),
+}
+
+#[derive(Clone, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Template {
+    Value(serde_json::Value),
+    /// A constant that a manifest has yet to give.
+    Open(String),
+    Role(String),
+    Get(Place),
+    Set(Place),
+    List(Vec<Template>),
+    Fields(Vec<(String, Template)>),
+    Message {
+        name: String,
+        value: Box<Template>,
+    },
+    Qualifier {
+        name: String,
+        class: String,
+        arguments: Vec<Template>,
+        into: Option<Place>,
+    },
+}
+
+impl Template {
+    pub fn settable(self) -> Template {
+        if let Template::Get(place) = self { Template::Set(place) } else { self }
+    }
+
+    pub fn size(&self) -> usize {
+        1 + match self {
+            Template::List(parts) | Template::Qualifier { arguments: parts, .. } => {
+                parts.iter().map(Template::size).sum()
+            }
+            Template::Fields(fields) => fields.iter().map(|(_, value)| value.size()).sum(),
+            Template::Message { value, .. } => value.size(),
+            Template::Value(value) => value.as_str().map_or(0, |text| text.len() / 64),
+            _ => 0,
+        }
+    }
+}
+
+fn unqualified(name: &str) -> &str {
+    name.rsplit("::").next().unwrap_or(name)
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Place::Local(name) => formatter.write_str(name),
+            Place::Field(role, field) => write!(formatter, "{}.{field}", unqualified(role)),
+        }
+    }
+}
+
+impl fmt::Display for Template {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Template::Value(value) => write!(formatter, "{value}"),
+            Template::Open(name) | Template::Role(name) => formatter.write_str(unqualified(name)),
+            Template::Get(place) | Template::Set(place) => write!(formatter, "{place}"),
+            Template::List(parts) => write!(formatter, "[{}]", parts.iter().format(", ")),
+            Template::Fields(fields) => {
+                write!(formatter, "{{ {}}}", fields.iter().map(|(name, value)| format!("{name} = {value}; ")).join(""))
+            }
+            Template::Message { name, value } => write!(formatter, "{} {value}", unqualified(name)),
+            Template::Qualifier { name, arguments, .. } => {
+                write!(formatter, "{}({})", unqualified(name), arguments.iter().format(", "))
+            }
+        }
+    }
+}
