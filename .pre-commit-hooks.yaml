@@ -6,3 +6,10 @@
   files: (?i)\.(scr|nuscr|csp|stl|nmc)$
   # One process checks all the files, on every core.
   require_serial: true
+- id: scribble-check-all
+  name: scribble-check (whole repository)
+  description: Also checks the files that import the changed ones, and Python files with specs.
+  entry: scribble-check .
+  language: rust
+  files: (?i)\.(scr|nuscr|csp|stl|nmc|py)$
+  pass_filenames: false

@@ -1,9 +1,9 @@
-//! Proves or refutes Scribble protocols, CSP processes and their assertions.
+//! Proves or refutes Scribble protocols, CSP processes, STL specifications, norm models and Python blocks.
+//!
+//! [`analyse`] checks one file, as the `scribble-check` command does:
 //!
 //! ```
-//! use scribble_check::driver::{Options, Verdict, analyse};
-//! use scribble_check::lang::Language;
-//! use scribble_check::source::Source;
+//! use scribble_check::{Code, Language, Options, Source, Verdict, analyse};
 //!
 //! let text = "global protocol Halve(role A, role B) {
 //!     whole(x: Int) from A to B;
@@ -11,31 +11,49 @@
 //! }";
 //! let report = analyse(Source::new("halve.scr", text), Language::Scribble, &Options::default());
 //! assert_eq!(report.verdict(), Verdict::Failed);
-//! assert_eq!(report.diagnostics[0].code.name(), "no-progress");
+//!
+//! let fault = &report.diagnostics[0];
+//! assert_eq!((fault.code, report.sources.start(fault.span).line), (Code::NoProgress, 3));
+//! assert_eq!(fault.run.as_ref().unwrap().events[0].label, "whole");
+//! println!("{}", report.render());
+//!
+//! let mended = Source::new("halve.scr", fault.repairs[0].apply(text));
+//! assert_eq!(analyse(mended, Language::Scribble, &Options::default()).verdict(), Verdict::Proved);
 //! ```
 //!
-//! Data flows one way: [`lang`] turns text into a [`protocol`], whose checks put questions about
-//! [`model`]s to [`verify`] and so to [`solve`]; the [`driver`] gathers their [`diagnostic`]s for
-//! [`report`].
+//! [`norms::check`] answers a formula over states of your own.
 
-pub mod conformance;
-pub mod diagnostic;
-pub mod driver;
-pub mod explore;
-pub mod export;
-pub mod lang;
-pub mod limits;
-pub mod logic;
-pub mod model;
+#![warn(missing_docs)]
+
+mod cli;
+mod conformance;
+mod diagnostic;
+mod driver;
+mod explore;
+mod export;
+mod lang;
+mod limits;
+mod logic;
+mod lsp;
+mod model;
 pub mod norms;
-pub mod process;
-pub mod program;
-pub mod protocol;
-pub mod report;
-pub mod solve;
-pub mod source;
-pub mod states;
-pub mod temporal;
-pub mod testing;
-pub mod trace;
-pub mod verify;
+mod process;
+mod program;
+mod protocol;
+mod report;
+mod solve;
+mod source;
+mod states;
+mod temporal;
+mod testing;
+mod trace;
+mod verify;
+
+#[doc(hidden)]
+pub use cli::main;
+pub use diagnostic::{
+    Coalitions, Code, Datum, Diagnostic, Edit, Event, Label, Note, Property, Repair, Run, Satisfying, Severity, Verdict,
+};
+pub use driver::{Options, Report, analyse};
+pub use lang::Language;
+pub use source::{FileId, Position, Source, Sources, Span};

@@ -1,10 +1,11 @@
-//! The `scribble-check` command.
+//! The `scribble-check` command. The allocator is chosen here, so that the library leaves that to its users.
 
-mod cli;
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod memory;
 
 fn main() {
-    let status = cli::run();
-    // Z3's destructors are slow, and unsafe while an overdue query still runs on another thread.
-    // SAFETY: all output has been flushed, and `_exit` touches no state of the process.
-    unsafe { libc::_exit(status as i32) }
+    scribble_check::main(|| {
+        #[cfg(all(target_os = "linux", target_env = "gnu"))]
+        memory::expect_work();
+    })
 }

@@ -5,52 +5,76 @@ use std::cell::OnceCell;
 use std::io::Read;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+/// Texts by the canonical paths of their files.
+pub type Unsaved = std::collections::HashMap<PathBuf, String>;
+
+/// A relative path stays so.
+pub fn uri(path: &Path) -> String {
+    const RESERVED: &percent_encoding::AsciiSet =
+        &percent_encoding::NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_').remove(b'~');
+    let text = path.strip_prefix(".").unwrap_or(path).to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
+    let lead = if !path.is_absolute() {
+        ""
+    } else if text.starts_with('/') {
+        "file://"
+    } else {
+        "file:///"
+    };
+    format!("{lead}{}", percent_encoding::utf8_percent_encode(&text, RESERVED))
+}
 
 /// A file's number among the [`Sources`] of one check. The checked file comes first.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct FileId(u32);
 
 impl FileId {
+    /// The checked file.
     pub const MAIN: FileId = FileId(0);
 }
 
 /// A range of bytes in one file.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Span {
+    /// Which file.
     pub file: FileId,
+    /// Its first byte.
     pub start: u32,
+    /// The byte after its last.
     pub end: u32,
 }
 
 impl Span {
-    pub const NOWHERE: Span = Span { file: FileId::MAIN, start: 0, end: 0 };
+    pub(crate) const NOWHERE: Span = Span { file: FileId::MAIN, start: 0, end: 0 };
 
-    pub fn new(file: FileId, start: usize, end: usize) -> Span {
+    pub(crate) fn new(file: FileId, start: usize, end: usize) -> Span {
         let (start, end) = (start as u32, end as u32);
         Span { file, start, end }
     }
 
+    /// For slicing the file's text.
     pub fn range(self) -> Range<usize> {
         self.start as usize..self.end as usize
     }
 
     /// The smallest span that covers both.
-    pub fn to(self, other: Span) -> Span {
+    pub(crate) fn to(self, other: Span) -> Span {
         let (start, end) = (self.start.min(other.start), self.end.max(other.end));
         Span { start, end, ..self }
     }
 
-    pub fn contains(self, other: Span) -> bool {
+    pub(crate) fn contains(self, other: Span) -> bool {
         self.file == other.file && self.start <= other.start && other.end <= self.end
     }
 
     /// The empty span just before this one.
-    pub fn before(self) -> Span {
+    pub(crate) fn before(self) -> Span {
         Span { end: self.start, ..self }
     }
 
     /// The empty span just after this one.
-    pub fn after(self) -> Span {
+    pub(crate) fn after(self) -> Span {
         Span { start: self.end, ..self }
     }
 }
@@ -58,21 +82,37 @@ impl Span {
 /// A line and a column, both counted in characters from 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Position {
+    /// The line.
     pub line: usize,
+    /// The column.
     pub column: usize,
 }
 
+/// A file's name and text.
 #[derive(Clone, Debug)]
 pub struct Source {
+    /// For reports, and for finding the files that it needs.
     pub path: PathBuf,
+    /// Its contents.
     pub text: String,
     line_starts: OnceCell<Vec<usize>>,
+    unsaved: Option<Arc<Unsaved>>,
 }
 
 impl Source {
+    /// The text need not be what is on disk.
     pub fn new(path: impl Into<PathBuf>, text: impl Into<String>) -> Source {
         let (path, text) = (path.into(), text.into());
-        Source { path, text, line_starts: OnceCell::new() }
+        Source { path, text, line_starts: OnceCell::new(), unsaved: None }
+    }
+
+    pub(crate) fn edited(&self, text: String) -> Source {
+        Source { unsaved: self.unsaved.clone(), ..Source::new(&self.path, text) }
+    }
+
+    /// The same, with texts to be read in place of the files that it needs.
+    pub(crate) fn beside(self, unsaved: Unsaved) -> Source {
+        Source { unsaved: Some(Arc::new(unsaved)), ..self }
     }
 
     /// Reads a UTF-8 file. The error is a reason, worded for the user.
@@ -81,7 +121,7 @@ impl Source {
     }
 
     /// Stops one byte past the size limit, so that a check can refuse the text without all of it being read.
-    pub fn read_from(path: &Path, reader: impl Read) -> Result<Source, String> {
+    pub(crate) fn read_from(path: &Path, reader: impl Read) -> Result<Source, String> {
         let mut bytes = Vec::new();
         reader.take(FILE_BYTES as u64 + 1).read_to_end(&mut bytes).map_err(|error| error.to_string())?;
         if bytes.len() > FILE_BYTES {
@@ -102,6 +142,7 @@ impl Source {
         })
     }
 
+    /// Where a byte is.
     pub fn position(&self, offset: u32) -> Position {
         let starts = self.line_starts();
         let offset = (offset as usize).max(starts[0]);
@@ -111,7 +152,7 @@ impl Source {
     }
 
     /// The bytes of a line, without its line break.
-    pub fn line_range(&self, line: usize) -> Range<usize> {
+    pub(crate) fn line_range(&self, line: usize) -> Range<usize> {
         let starts = self.line_starts();
         let start = starts[line - 1];
         let end = starts.get(line).copied().unwrap_or(self.text.len());
@@ -126,31 +167,50 @@ pub struct Sources {
 }
 
 impl Sources {
-    pub fn new(main: Source) -> Sources {
+    pub(crate) fn new(main: Source) -> Sources {
         Sources { files: vec![main] }
     }
 
-    pub fn add(&mut self, source: Source) -> FileId {
+    pub(crate) fn add(&mut self, source: Source) -> FileId {
         self.files.push(source);
         FileId(self.files.len() as u32 - 1)
     }
 
+    /// A file that the main one needs, as it stands in the editor if it is open there.
+    pub(crate) fn read(&self, path: &Path) -> Result<Source, String> {
+        let unsaved = self.files[0].unsaved.as_ref().and_then(|texts| texts.get(&path.canonicalize().ok()?));
+        unsaved.map_or_else(|| Source::read(path), |text| Ok(Source::new(path, text)))
+    }
+
+    pub(crate) fn files(&self) -> impl Iterator<Item = FileId> + use<> {
+        (0..self.files.len() as u32).map(FileId)
+    }
+
+    pub(crate) fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.files.iter().map(|own| own.path.as_path())
+    }
+
+    /// One of them.
     pub fn file(&self, file: FileId) -> &Source {
         &self.files[file.0 as usize]
     }
 
+    /// The name of one.
     pub fn path(&self, file: FileId) -> &Path {
         &self.file(file).path
     }
 
+    /// What is written at a place.
     pub fn text(&self, span: Span) -> &str {
         &self.file(span.file).text[span.range()]
     }
 
+    /// Where a place begins.
     pub fn start(&self, span: Span) -> Position {
         self.file(span.file).position(span.start)
     }
 
+    /// Just past its end.
     pub fn end(&self, span: Span) -> Position {
         self.file(span.file).position(span.end)
     }

@@ -8,6 +8,7 @@ import os
 import random
 import sys
 import traceback
+from collections.abc import Coroutine
 from typing import Any
 
 from stl import base
@@ -38,12 +39,18 @@ class Adapter:
             results = [event.Reset() for event in self.events.values() if hasattr(event, "Reset")]
             self.forget()
             return {"ok": not any(own is False for own in results), "reason": "`Reset` returned False"}
+        if request["type"] == "pass":
+            return {"ok": self.built(request["template"]).Encode() is not None}
         waits = request["type"] == "wait"
         context = base.Context(self.roles[request["from"]], self.roles[request["to"]], waits)
         event = self.events[f"{request['from'].partition('::')[0]}::{request['label']}"]
         method, self.complaint = "Wait" if waits else "Fire", ""
         result = getattr(event, method)(context, *map(self.built, request["templates"]))
-        return {"ok": result is not False, "reason": self.complaint or f"`{request['class']}.{method}` returned False"}
+        if isinstance(result, Coroutine):
+            result = base.load("asyncio.run")(result)
+        # Returning nothing is no failure, unless the last message did not match.
+        is_ok = not self.complaint if result is None else bool(result)
+        return {"ok": is_ok, "reason": self.complaint or f"`{request['class']}.{method}` returned {result!r}"}
 
     def place(self, place: dict[str, Any]) -> tuple[base.LocalVar | base.Role, str]:
         if "local" in place:

@@ -8,6 +8,8 @@ from stl.base import Field, FuncSet, LocalVar, QualifierValue, current, load
 
 SHORT_NAMES = {None: "stl.lib.JsonEncoding", "json": "stl.lib.JsonEncoding", "protobuf": "stl.lib.ProtobufEncoding"}
 
+TYPES: dict[str, list[type]] = {"bool": [bool], "int": [int], "string": [str, bytes]}
+
 
 class Message:
     def __init__(self, name: str, schema: dict[str, Any]) -> None:
@@ -62,6 +64,13 @@ def _concrete(value: Any) -> Any:
     return value.Encode() if isinstance(value, MessageValue) else current(value)
 
 
+def _has_effect(value: Any) -> bool:
+    """A value is kept or used up only once the plain fields have matched."""
+    if isinstance(value, (dict, list)):
+        return any(map(_has_effect, value.values() if isinstance(value, dict) else value))
+    return isinstance(value, (FuncSet, QualifierValue, MessageValue))
+
+
 def _difference(path: str, wanted: Any, found: Any) -> str | None:
     """More fields and elements may come than are asked for, and elements in any order."""
     if isinstance(wanted, MessageValue):
@@ -69,10 +78,13 @@ def _difference(path: str, wanted: Any, found: Any) -> str | None:
     if isinstance(wanted, dict) and isinstance(found, dict):
         each = (
             _difference(f"{path}.{key}", own, found[key]) if key in found else f"`{path}` has no `{key}`"
-            for key, own in wanted.items()
+            for key, own in sorted(wanted.items(), key=lambda entry: _has_effect(entry[1]))
         )
         return next(filter(None, each), None)
     if isinstance(wanted, FuncSet):
+        kind = (wanted.obj if isinstance(wanted.obj, LocalVar) else wanted.obj.fields[wanted.field]).type_
+        if type(found) not in TYPES.get(kind, [type(found)]):
+            return f"`{path}` is {found!r}, but a value of type `{kind}` was expected"
         wanted.SetValue(found)
         return None
     if isinstance(wanted, list) and isinstance(found, list):

@@ -1,22 +1,28 @@
 //! The command line's grammar.
 
+use crate::driver::Options;
+use crate::lang::Language;
 use clap::{Args, Parser, Subcommand, ValueEnum};
-use scribble_check::driver::Options;
-use scribble_check::lang::Language;
-use scribble_check::protocol::check::Settings;
+
 use std::path::PathBuf;
 use std::time::Duration;
 
 const EXAMPLES: &str = "\
 Examples:
-  scribble-check shop.scr                  prove or refute one file
-  scribble-check --format json protocols   check a folder, for a program
-  scribble-check --fix shop.scr            apply the repairs that were found to work
-  scribble-check project shop.scr --role Buyer --to dot
+  scribble-check shop.scr                       prove or refute one file
+  scribble-check --watch protocols              check a folder at each change
+  scribble-check --fix shop.scr                 apply the repairs that were found to work
+  scribble-check --property 'ltl F ended' a.scr ask for more
+  scribble-check --format github .              annotate a pull request
+  scribble-check explain no-progress            what a finding means
+  scribble-check project shop.scr --to svg      draw each role's machine
+  scribble-check chart shop.scr --counterexample
+  scribble-check monitor shop.scr run.jsonl     check a log
+  scribble-check test shop.test -a port=8080    test a running server
 
 Exit status: 0 no fault, 1 a fault, 2 wrong usage or an unreadable file, 3 something undecided.";
 
-/// Proves or refutes Scribble protocols, CSP processes and norm models, with their assertions and properties.
+/// Proves or refutes Scribble protocols, CSP processes, STL specifications, norm models and Python blocks.
 #[derive(Parser)]
 #[command(name = "scribble-check", after_help = EXAMPLES)]
 #[command(args_conflicts_with_subcommands = true, subcommand_negates_reqs = true, arg_required_else_help = true)]
@@ -33,22 +39,10 @@ pub struct Arguments {
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Print the state machine of each role
-    Project {
-        /// A file, or `-` for standard input
-        file: PathBuf,
-        /// Only this protocol
-        #[arg(long, value_name = "NAME")]
-        protocol: Option<String>,
-        /// Only this role
-        #[arg(long, value_name = "NAME")]
-        role: Option<String>,
-        /// The format to print
-        #[arg(long, value_enum, value_name = "FORMAT", default_value_t)]
-        to: MachineFormat,
-        #[command(flatten)]
-        reading: Reading,
-    },
+    /// Print the state machine of each role, or of a process or model
+    Project(Project),
+    /// Draw a protocol, or the run that shows a fault, as a sequence chart
+    Chart(Chart),
     /// Step through a protocol or a CSP process, one event at a time
     Trace(Trace),
     /// Check that a CSP process plays a role of a protocol
@@ -58,20 +52,78 @@ pub enum Command {
     /// Test a running implementation against a specification
     Test(Test),
     /// Print a protocol's proof obligations, or any model, for another tool
-    Export {
-        /// A file, or `-` for standard input
-        file: PathBuf,
-        /// The format to print
-        #[arg(long, value_enum, value_name = "FORMAT")]
-        to: ExportFormat,
-        /// For SMV, if the file has several: a protocol's name, or the number of a Python block
-        #[arg(long, value_name = "NAME", alias = "protocol")]
-        part: Option<String>,
-        #[command(flatten)]
-        reading: Reading,
-        #[command(flatten)]
-        proving: Proving,
-    },
+    Export(Export),
+    /// Say what a diagnostic's code means, with an example; or list the codes
+    Explain { code: Option<String> },
+    /// Serve an editor, over standard input and output
+    Lsp(Lsp),
+    /// Print a script that completes this command in a shell
+    Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Args)]
+pub struct Project {
+    /// A file, or `-` for standard input
+    pub file: PathBuf,
+    /// Only this protocol
+    #[arg(long, value_name = "NAME")]
+    pub protocol: Option<String>,
+    /// Only this role
+    #[arg(long, value_name = "NAME")]
+    pub role: Option<String>,
+    /// The format to print
+    #[arg(long, value_enum, value_name = "FORMAT", default_value_t)]
+    pub to: MachineFormat,
+    #[command(flatten)]
+    pub reading: Reading,
+}
+
+#[derive(Args)]
+pub struct Export {
+    /// A file, or `-` for standard input
+    pub file: PathBuf,
+    /// The format to print
+    #[arg(long, value_enum, value_name = "FORMAT")]
+    pub to: ExportFormat,
+    /// For SMV, if the file has several: a protocol's name, or the number of a Python block
+    #[arg(long, value_name = "NAME", alias = "protocol")]
+    pub part: Option<String>,
+    #[command(flatten)]
+    pub reading: Reading,
+    #[command(flatten)]
+    pub proving: Proving,
+}
+
+#[derive(Args)]
+pub struct Chart {
+    /// A file, or `-` for standard input
+    pub file: PathBuf,
+    /// The protocol, if the file has several
+    #[arg(long, value_name = "NAME")]
+    pub protocol: Option<String>,
+    /// Check the file, and draw the run of its first finding, or of its Nth
+    #[arg(long, value_name = "N", num_args = 0..=1, require_equals = true, default_missing_value = "1", conflicts_with = "protocol")]
+    pub counterexample: Option<std::num::NonZeroUsize>,
+    /// The format to print
+    #[arg(long, value_enum, value_name = "FORMAT", default_value_t)]
+    pub to: ChartFormat,
+    #[command(flatten)]
+    pub reading: Reading,
+    #[command(flatten)]
+    pub proving: Proving,
+}
+
+#[derive(Args)]
+pub struct Lsp {
+    /// Some clients always say this
+    #[arg(long, hide = true)]
+    stdio: bool,
+    #[arg(long, hide = true)]
+    pub worker: bool,
+    #[command(flatten)]
+    pub reading: Reading,
+    #[command(flatten)]
+    pub proving: Proving,
 }
 
 #[derive(Args)]
@@ -88,6 +140,12 @@ pub struct Check {
     /// Apply each repair that was found to mend its fault
     #[arg(long)]
     pub fix: bool,
+    /// Treat each warning as an error, unless a comment allows it
+    #[arg(long)]
+    pub deny_warnings: bool,
+    /// Check again whenever a file changes
+    #[arg(long, conflicts_with = "fix")]
+    pub watch: bool,
     /// Also show the loop invariants that were inferred, and runs that show properties to hold
     #[arg(short, long)]
     pub verbose: bool,
@@ -229,6 +287,8 @@ pub enum Format {
     Human,
     Short,
     Json,
+    Sarif,
+    Github,
 }
 
 #[derive(Clone, Copy, Default, ValueEnum)]
@@ -239,6 +299,13 @@ pub enum MachineFormat {
     Mermaid,
     Svg,
     Json,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
+pub enum ChartFormat {
+    #[default]
+    Svg,
+    Mermaid,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -269,19 +336,17 @@ fn duration(text: &str) -> Result<Duration, String> {
 }
 
 impl Reading {
-    pub fn options(&self, proving: &Proving, wants_notes: bool) -> Options {
-        let settings = Settings {
-            unfair: proving.unfair,
-            infer_knowledge: proving.infer_knowledge,
-            wants_notes,
-            wants_obligations: false,
-        };
+    pub fn options(&self, proving: &Proving, verbose: bool) -> Options {
+        let (include, timeout) = (self.include.clone(), self.timeout.unwrap_or(Options::default().timeout));
+        let Proving { unfair, infer_knowledge } = *proving;
         Options {
-            include: self.include.clone(),
-            timeout: self.timeout.unwrap_or(Options::default().timeout),
-            settings,
-            properties: Vec::new(),
+            include,
+            timeout,
+            unfair,
+            infer_knowledge,
+            verbose,
             progress: super::progress::show,
+            ..Options::default()
         }
     }
 }

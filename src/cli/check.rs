@@ -1,14 +1,15 @@
 //! The commands that check files and print what was found.
 
-use super::arguments::{Check, Conform, Format};
+use super::arguments::{Check, Conform, Format, Proving, Reading};
 use super::inputs::{Input, gather};
-use super::{Output, Status, make_from};
-use itertools::Itertools;
-use scribble_check::diagnostic::counted;
-use scribble_check::driver::fix::{Applied, replace};
-use scribble_check::driver::{Options, Report, Session, Verdict, pool};
-use scribble_check::lang::Language;
-use scribble_check::report::{human, json, printable, short, summary};
+use super::reporting::{Printer, print_report};
+use super::{Output, Status, make_from, watch};
+use crate::driver::fix::{Applied, replace};
+use crate::driver::{Options, Report, Session, pool};
+use crate::lang::Language;
+use crate::report::printable;
+use std::collections::BTreeSet;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 /// A file's report, and with `--fix` the text that it had and the repairs made to it since.
@@ -29,24 +30,44 @@ fn check_one(input: &Input, options: &Options, fix: bool, shares_thread: bool, h
     (report, Some((original, applied)).filter(|(_, applied)| !applied.is_empty()))
 }
 
-pub fn run(check: &Check, language: Option<Language>, options: Options, output: &mut Output) -> Status {
-    if check.fix && check.paths.iter().any(|path| path.as_os_str() == "-") {
-        return output.usage_error("`--fix` rewrites files, so it cannot take standard input");
+pub fn run(check: &Check, reading: &Reading, proving: &Proving, output: &mut Output) -> Status {
+    if (check.fix || check.watch) && check.paths.iter().any(|path| path.as_os_str() == "-") {
+        return output.usage_error("`--fix` and `--watch` work on files, so they cannot take standard input");
     }
+    let options = Options {
+        properties: check.properties.clone(),
+        denies_warnings: check.deny_warnings,
+        ..reading.options(proving, check.verbose)
+    };
+    let once = |output: &mut Output| check_all(check, reading.language, options.clone(), output);
+    match check.watch.then(|| watch::run(&check.paths, output, |output| once(output).1)) {
+        None => once(output).0,
+        Some(Ok(())) => Status::Clean,
+        Some(Err(error)) => output.usage_error(&format!("cannot watch: {error}")),
+    }
+}
+
+/// Also gives the files that were read.
+fn check_all(
+    check: &Check,
+    language: Option<Language>,
+    options: Options,
+    output: &mut Output,
+) -> (Status, BTreeSet<PathBuf>) {
     let inputs = Arc::new(gather(&check.paths, language));
     let (count, fix, timeout, shared) = (inputs.len(), check.fix, options.timeout, inputs.clone());
-    let mut printer = Printer::open(check.format, count == 1, output);
+    let (mut printer, mut read) = (Printer::open(check.format, count == 1, output), BTreeSet::new());
     let work = move |job: usize, hand_in: &dyn Fn(Checked)| check_one(&shared[job], &options, fix, count > 1, hand_in);
     let outcome = pool::run(count, timeout, work, |job, checked| {
         let (report, repairs) = checked.unwrap_or_else(|lost| (Report::lost(inputs[job].path.clone(), lost), None));
+        read.extend(report.sources.paths().map(PathBuf::from));
         match repairs {
-            Some((original, applied)) => printer.repaired(&report, &original, &applied),
+            Some((original, applied)) => save(&mut printer, &report, &original, &applied),
             None => printer.file(&report),
         }
     });
-    printer.close();
-    let status = printer.status;
-    outcome.map_or_else(|error| output.usage_error(&format!("cannot start a thread: {error}")), |()| status)
+    let status = printer.close();
+    (outcome.map_or_else(|error| output.usage_error(&format!("cannot start a thread: {error}")), |()| status), read)
 }
 
 pub fn conform(conform: Conform, output: &mut Output) -> Status {
@@ -62,84 +83,30 @@ pub fn conform(conform: Conform, output: &mut Output) -> Status {
     }
 }
 
-pub fn print_report(report: &Report, format: Format, output: &mut Output) -> Status {
-    let mut printer = Printer::open(format, true, output);
+/// Writes the repaired text, here and not in the job, so that an overdue job never writes.
+fn save(printer: &mut Printer, report: &Report, original: &str, applied: &[Applied]) {
+    let source = report.main();
+    if let Err(error) = replace(&source.path, original, &source.text) {
+        let mut failure = Report::unreadable(source.path.clone(), "");
+        failure.diagnostics[0].message = format!("cannot write the repairs to {}: {error}", source.path.display());
+        return printer.file(&failure);
+    }
+    for repair in applied {
+        let diff = repair
+            .narrowing
+            .as_deref()
+            .map(|diff| format!("this narrows what the protocol allows:\n{}", diff.replace('\r', "")));
+        let text = printable(&format!(
+            "{}: fixed: {}\n{}",
+            source.path.display(),
+            repair.description,
+            diff.unwrap_or_default()
+        ));
+        if !matches!(printer.format, Format::Human | Format::Short) {
+            printer.output.complain(&text)
+        } else {
+            printer.output.print(&text)
+        }
+    }
     printer.file(report);
-    printer.close();
-    printer.status
-}
-
-struct Printer<'a> {
-    format: Format,
-    is_alone: bool,
-    output: &'a mut Output,
-    verdicts: Vec<Verdict>,
-    status: Status,
-}
-
-impl<'a> Printer<'a> {
-    fn open(format: Format, is_alone: bool, output: &'a mut Output) -> Printer<'a> {
-        if format == Format::Json {
-            output.print(json::OPENING);
-        }
-        Printer { format, is_alone, output, verdicts: Vec::new(), status: Status::Clean }
-    }
-
-    /// Writes the repaired text, here and not in the job, so that an overdue job never writes.
-    fn repaired(&mut self, report: &Report, original: &str, applied: &[Applied]) {
-        let source = report.main();
-        if let Err(error) = replace(&source.path, original, &source.text) {
-            let mut failure = Report::unreadable(source.path.clone(), "");
-            failure.diagnostics[0].message = format!("cannot write the repairs to {}: {error}", source.path.display());
-            return self.file(&failure);
-        }
-        for repair in applied {
-            let diff = repair
-                .narrowing
-                .as_deref()
-                .map(|diff| format!("this narrows what the protocol allows:\n{}", diff.replace('\r', "")));
-            let text = printable(&format!(
-                "{}: fixed: {}\n{}",
-                source.path.display(),
-                repair.description,
-                diff.unwrap_or_default()
-            ));
-            if self.format == Format::Json { self.output.complain(&text) } else { self.output.print(&text) }
-        }
-        self.file(report);
-    }
-
-    fn file(&mut self, report: &Report) {
-        let mut text = match self.format {
-            Format::Json => format!("{}\n{}", if self.verdicts.is_empty() { "" } else { "," }, json::render(report)),
-            Format::Human => human::render(report, self.output.has_colour()),
-            Format::Short => short::render(report),
-        };
-        if self.format != Format::Json
-            && (self.is_alone || (self.format == Format::Human && report.verdict() != Verdict::Proved))
-        {
-            text += &format!("{}\n{}", summary(report), if self.is_alone { "" } else { "\n" });
-        }
-        self.output.print(&text);
-        self.verdicts.push(report.verdict());
-        self.status = self.status.worst(Status::of(report));
-    }
-
-    fn close(&mut self) {
-        if self.verdicts.is_empty() {
-            self.output.complain("warning: found no file to check\n");
-        }
-        if self.format == Format::Json {
-            self.output.print(&format!("\n{}\n", json::CLOSING));
-        } else if self.verdicts.len() > 1 {
-            let counts = self
-                .verdicts
-                .iter()
-                .sorted()
-                .dedup_with_count()
-                .map(|(count, verdict)| format!("{count} {}", verdict.name()))
-                .join(", ");
-            self.output.print(&format!("{}: {counts}\n", counted(self.verdicts.len(), "file")));
-        }
-    }
 }

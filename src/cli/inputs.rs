@@ -1,10 +1,10 @@
 //! From the paths on the command line to the files to check.
 
+use crate::diagnostic::listing;
+use crate::driver::Report;
+use crate::lang::{Language, python};
+use crate::source::Source;
 use itertools::Itertools;
-use scribble_check::diagnostic::listing;
-use scribble_check::driver::Report;
-use scribble_check::lang::{Language, python};
-use scribble_check::source::Source;
 use std::path::{Path, PathBuf};
 
 const LARGE_FILE_BYTES: usize = 50_000;
@@ -42,7 +42,7 @@ impl Input {
         };
         let read = self.language.clone().and_then(|language| Ok((source()?, language)));
         if read.as_ref().is_ok_and(|(source, _)| source.text.len() > LARGE_FILE_BYTES) {
-            super::expect_work();
+            crate::solve::expect_work();
         }
         read.map_err(|reason| Box::new(Report::unreadable(self.path.clone(), &reason)))
     }

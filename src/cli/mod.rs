@@ -3,23 +3,24 @@
 mod arguments;
 mod check;
 mod inputs;
-#[cfg(all(target_os = "linux", target_env = "gnu"))]
-mod memory;
+mod printing;
 mod progress;
+mod reporting;
 mod testing;
 mod trace;
+mod watch;
 
+use crate::diagnostic::Code;
+use crate::driver::{Options, Report, Session, Verdict, pool};
+use crate::limits::on_large_stack;
+use crate::lsp;
+use crate::report::{human, printable};
+use crate::source::Source;
 use anstream::{AutoStream, ColorChoice};
-use arguments::{Arguments, Command, ExportFormat, MachineFormat, Proving, Reading};
+use arguments::{Arguments, Command, Lsp};
 use clap::{CommandFactory, FromArgMatches};
 use inputs::Input;
-use scribble_check::diagnostic::Code;
-use scribble_check::driver::{Options, Report, Session, Verdict, pool};
-use scribble_check::export::{dot, listing, mermaid, smt2, smv, svg};
-use scribble_check::report::{human, printable};
-use scribble_check::source::Source;
 use std::io::{ErrorKind, Write};
-use std::path::Path;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Status {
@@ -49,6 +50,7 @@ impl Status {
 pub struct Output {
     /// A reader that has gone away is no failure, and the exit status still gives the verdict.
     failure: Option<std::io::Error>,
+    is_closed: bool,
 }
 
 impl Output {
@@ -60,7 +62,13 @@ impl Output {
         progress::clear();
         let mut stream = std::io::stdout().lock();
         let written = stream.write_all(text.as_bytes()).and_then(|()| stream.flush());
+        self.is_closed |= written.is_err();
         self.failure = self.failure.take().or(written.err().filter(|error| error.kind() != ErrorKind::BrokenPipe));
+    }
+
+    fn give(&mut self, text: &str) -> Status {
+        self.print(text);
+        Status::Clean
     }
 
     fn complain(&mut self, text: &str) {
@@ -79,65 +87,56 @@ impl Output {
     }
 }
 
-/// Lets the allocator get ready for a solver or a large file.
-fn expect_work() {
-    #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    memory::expect_work();
+/// The whole of the command. `expect_work` lets the allocator get ready for a solver or a large file.
+pub fn main(expect_work: fn()) -> ! {
+    crate::solve::before_first_context(expect_work);
+    let version = format!("{} (Z3 {})", env!("CARGO_PKG_VERSION"), crate::solve::version());
+    let matches = Arguments::command().version(&*version.leak()).get_matches();
+    let (arguments, mut output) =
+        (Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()), Output::default());
+    let status = run(arguments, &mut output);
+    let status =
+        output.failure.take().map_or(status, |error| output.usage_error(&format!("cannot write the output: {error}")));
+    // Z3's destructors are slow, and unsafe while an overdue query still runs on another thread.
+    // SAFETY: all output has been flushed, and `_exit` touches no state of the process.
+    unsafe { libc::_exit(status as i32) }
 }
 
-pub fn run() -> Status {
-    scribble_check::solve::before_first_context(expect_work);
-    let version = format!("{} (Z3 {})", env!("CARGO_PKG_VERSION"), scribble_check::solve::version());
-    let matches = Arguments::command().version(&*version.leak()).get_matches();
-    let arguments = Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
-    let mut output = Output::default();
-    let status = match arguments.command {
-        None => {
-            let options = arguments.reading.options(&arguments.proving, arguments.check.verbose);
-            let options = Options { properties: arguments.check.properties.clone(), ..options };
-            check::run(&arguments.check, arguments.reading.language, options, &mut output)
-        }
-        Some(Command::Trace(trace)) => trace::run(&trace, &mut output),
-        Some(Command::Conform(conform)) => check::conform(conform, &mut output),
-        Some(Command::Monitor(monitor)) => testing::monitor(&monitor, &mut output),
-        Some(Command::Test(test)) => testing::test(&test, &mut output),
-        Some(Command::Project { file, protocol, role, to, reading }) => print_from(
-            &file,
-            &reading,
-            reading.options(&Proving::default(), false),
-            &mut output,
-            move |session, source| {
-                let (mut report, pictures) = session.pictures(source, protocol.as_deref(), role.as_deref())?;
-                let text = match to {
-                    _ if pictures.is_empty() || !report.diagnostics.is_empty() => None,
-                    MachineFormat::Text => Some(listing::text(&pictures)),
-                    MachineFormat::Json => Some(listing::json(&pictures)),
-                    MachineFormat::Dot => Some(dot::machines(&pictures)),
-                    MachineFormat::Mermaid => Some(mermaid::machines(&pictures)),
-                    MachineFormat::Svg => svg::machines(&pictures)
-                        .map_err(|exceeded| report.diagnostics.push(exceeded.at(Default::default())))
-                        .ok(),
-                };
-                Ok(text.ok_or(report))
-            },
-        ),
-        Some(Command::Export { file, to: ExportFormat::Smt2, reading, proving, .. }) => {
-            print_from(&file, &reading, reading.options(&proving, false), &mut output, |session, source| {
-                session.expect_scribble(&source)?;
-                let (report, obligations) = session.obligations(source);
-                Ok(obligations.map(|obligations| smt2::script(&report, &obligations)).ok_or(report))
-            })
-        }
-        Some(Command::Export { file, to: ExportFormat::Smv, part, reading, proving }) => {
-            print_from(&file, &reading, reading.options(&proving, false), &mut output, move |session, source| {
-                Ok(session.module(source, part.as_deref())?.map(|module| smv::model(&module)))
-            })
-        }
-    };
-    match output.failure.take() {
-        Some(error) => output.usage_error(&format!("cannot write the output: {error}")),
-        None => status,
+fn run(arguments: Arguments, output: &mut Output) -> Status {
+    match arguments.command {
+        None => check::run(&arguments.check, &arguments.reading, &arguments.proving, output),
+        Some(Command::Trace(own)) => trace::run(&own, output),
+        Some(Command::Conform(own)) => check::conform(own, output),
+        Some(Command::Monitor(own)) => testing::monitor(&own, output),
+        Some(Command::Test(own)) => testing::test(&own, output),
+        Some(Command::Project(own)) => printing::project(own, output),
+        Some(Command::Chart(own)) => printing::chart(own, output),
+        Some(Command::Export(own)) => printing::export(own, output),
+        Some(Command::Explain { code }) => printing::explain(code.as_deref(), output),
+        Some(Command::Completions { shell }) => printing::completions(shell, output),
+        Some(Command::Lsp(own)) => serve(own, output),
     }
+}
+
+fn serve(Lsp { worker, reading, proving, .. }: Lsp, output: &mut Output) -> Status {
+    let (options, arguments) =
+        (reading.options(&proving, false), std::env::args_os().skip(1).chain(["--worker".into()]));
+    on_large_stack(|| {
+        if worker {
+            lsp::work(&options);
+            return Status::Clean;
+        }
+        match lsp::serve(&options, arguments.collect()) {
+            Ok(is_orderly) => {
+                if is_orderly {
+                    Status::Clean
+                } else {
+                    Status::Fault
+                }
+            }
+            Err(error) => output.usage_error(&error.to_string()),
+        }
+    })
 }
 
 /// What was made from a file, or the report on why nothing was; or else a usage error.
@@ -158,24 +157,4 @@ fn make_from<Product: Send + 'static>(
         made = outcome.unwrap_or_else(|lost| Ok(Err(Report::lost(path.clone(), lost))))
     });
     started.map_err(|error| format!("cannot start a thread: {error}")).and(made)
-}
-
-fn print_from(
-    file: &Path,
-    reading: &Reading,
-    options: Options,
-    output: &mut Output,
-    make: impl Fn(&mut Session, Source) -> Made<String> + Send + Sync + 'static,
-) -> Status {
-    match make_from(Input::named(file, reading.language), options, make) {
-        Ok(Ok(text)) => {
-            output.print(&text);
-            Status::Clean
-        }
-        Ok(Err(report)) if report.diagnostics.is_empty() => {
-            output.usage_error(&format!("{} has no protocol", report.main().path.display()))
-        }
-        Ok(Err(report)) => output.refuse(&report),
-        Err(message) => output.usage_error(&message),
-    }
 }

@@ -13,7 +13,7 @@ static LINE: Mutex<(Option<Instant>, bool)> = Mutex::new((None, false));
 
 pub fn show(states: usize) {
     if states > MANY_STATES {
-        super::expect_work();
+        crate::solve::expect_work();
     }
     let Ok(mut line) = LINE.lock() else { return };
     let (due, is_shown) = &mut *line;

@@ -1,18 +1,19 @@
 //! `test` and `monitor`: the commands that judge an implementation.
 
 use super::arguments::{Format, Monitor, Proving, Test};
-use super::check::print_report;
 use super::inputs::Input;
+use super::reporting::print_report;
 use super::{Output, Status};
-use scribble_check::diagnostic::counted;
-use scribble_check::driver::testing::{Request, Watcher};
-use scribble_check::driver::{Report, Session};
-use scribble_check::export::{dot, mermaid, svg};
-use scribble_check::lang::Language;
-use scribble_check::limits::on_large_stack;
-use scribble_check::model::picture::Picture;
-use scribble_check::report::{junit, printable};
-use scribble_check::testing::Progress;
+use crate::diagnostic::counted;
+use crate::driver::testing::{Request, Watcher};
+use crate::driver::{Report, Session};
+use crate::export::{dot, mermaid, svg};
+use crate::lang::Language;
+use crate::limits::on_large_stack;
+use crate::model::picture::Picture;
+use crate::report::{junit, printable};
+use crate::testing::Progress;
+use crate::trace::monitor::Log;
 use std::io::{Read, Write};
 use std::path::Path;
 use std::process::{Command, Stdio};
@@ -49,6 +50,10 @@ impl Watcher for Screen<'_> {
                 Progress::Reset => "reset\n".into(),
             }));
         }
+    }
+
+    fn has_no_graph(&self) -> Result<(), String> {
+        self.test.graph.as_ref().map_or(Ok(()), |_| Err("`-g` takes STL; `project` draws a protocol".into()))
     }
 
     fn graph(&mut self, draw: &dyn Fn() -> Picture, is_last: bool) {
@@ -124,6 +129,15 @@ pub fn test(test: &Test, output: &mut Output) -> Status {
     trouble.map_or(status, |message| output.usage_error(&message))
 }
 
+/// Whether standard input can be read at once, or nearly.
+fn has_input() -> bool {
+    #[cfg(unix)]
+    // SAFETY: the pointer is to one valid entry, which lives for the whole call.
+    return unsafe { libc::poll(&mut libc::pollfd { fd: 0, events: libc::POLLIN, revents: 0 }, 1, 5) } > 0;
+    #[cfg(not(unix))]
+    false
+}
+
 pub fn monitor(monitor: &Monitor, output: &mut Output) -> Status {
     let is_piped = |path: &Path| path.as_os_str() == "-";
     let (name, log): (_, Box<dyn Read>) = match std::fs::File::open(&monitor.log) {
@@ -138,12 +152,13 @@ pub fn monitor(monitor: &Monitor, output: &mut Output) -> Status {
         Ok(read) => read,
         Err(unreadable) => return output.refuse(&unreadable),
     };
+    let is_file = monitor.log.is_file() && !is_piped(&monitor.log);
     let options = monitor.reading.options(&Proving::default(), false);
     match on_large_stack(|| {
         Session::new(language, &options, false).monitor(
             source,
             monitor.protocol.as_deref(),
-            (&name, log),
+            Log { name: &name, lines: log, would_wait: &|| !(is_file || is_piped(&monitor.log) && has_input()) },
             monitor.complete,
         )
     }) {

@@ -3,11 +3,11 @@
 use super::arguments::{Proving, Trace};
 use super::inputs::Input;
 use super::{Output, Status};
-use scribble_check::driver::{Report, Session};
-use scribble_check::limits::on_large_stack;
-use scribble_check::report::printable;
-use scribble_check::source::Sources;
-use scribble_check::trace::{Refusal, Traced};
+use crate::driver::{Report, Session};
+use crate::limits::on_large_stack;
+use crate::report::printable;
+use crate::source::Sources;
+use crate::trace::{Refusal, Traced};
 use std::io::{self, BufRead, BufWriter, ErrorKind, IsTerminal, Write};
 use std::ops::ControlFlow;
 

@@ -2,12 +2,16 @@
 
 macro_rules! codes {
     ($($variant:ident = $name:literal,)*) => {
+        /// The kind of a finding. `scribble-check explain` describes each.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-        pub enum Code { $($variant,)* }
+        #[non_exhaustive]
+        pub enum Code { $(#[doc = concat!("`", $name, "`")] $variant,)* }
 
         impl Code {
+            /// Every code.
             pub const ALL: &[Code] = &[$(Code::$variant,)*];
 
+            /// As reports spell it.
             pub fn name(self) -> &'static str {
                 match self { $(Code::$variant => $name,)* }
             }
@@ -75,6 +79,11 @@ codes! {
 }
 
 impl Code {
+    /// The code with this name.
+    pub fn named(name: &str) -> Option<Code> {
+        Code::ALL.iter().copied().find(|code| code.name() == name)
+    }
+
     /// Whether a finding with this code keeps a file from being proved.
     pub fn leaves_undecided(self) -> bool {
         matches!(self, Code::UnsupportedType | Code::Undecided | Code::Limit)

@@ -12,13 +12,17 @@ pub use run::{Datum, Event, Run};
 
 use crate::source::Span;
 
+/// Only an error makes a file fail.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Severity {
+    /// The file is wrong.
     Error,
+    /// It may be meant, or it could not be decided.
     Warning,
 }
 
 impl Severity {
+    /// As reports spell it.
     pub fn name(self) -> &'static str {
         match self {
             Severity::Error => "error",
@@ -27,35 +31,51 @@ impl Severity {
     }
 }
 
+/// A place that has a part in a finding.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Label {
+    /// The place.
     pub span: Span,
+    /// Its part.
     pub text: String,
 }
 
 /// Something worth knowing that is no fault.
 #[derive(Clone, Debug)]
 pub struct Note {
+    /// What it is about.
     pub span: Span,
+    /// What it says.
     pub text: String,
+    /// What to write beside the place.
     pub label: &'static str,
 }
 
+/// A fault, a doubt, or something left undecided.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Diagnostic {
+    /// Its kind.
     pub code: Code,
+    /// Whether it is a fault.
     pub severity: Severity,
+    /// One line, in the user's own names.
     pub message: String,
+    /// The place at fault; empty if that is the whole file.
     pub span: Span,
+    /// Every place involved.
     pub labels: Vec<Label>,
+    /// What to change.
     pub help: Option<String>,
+    /// The name that its span was probably meant to be.
+    pub suggestion: Option<String>,
+    /// The steps that lead to it.
     pub run: Option<Run>,
-    /// Checks propose repairs, best first; the driver keeps one that it has seen work.
+    /// In a report, at most one, which has been seen to work.
     pub repairs: Vec<Repair>,
 }
 
 impl Diagnostic {
-    pub fn error(code: Code, span: Span, message: impl Into<String>) -> Diagnostic {
+    pub(crate) fn error(code: Code, span: Span, message: impl Into<String>) -> Diagnostic {
         Diagnostic {
             code,
             severity: Severity::Error,
@@ -63,18 +83,19 @@ impl Diagnostic {
             span,
             labels: Vec::new(),
             help: None,
+            suggestion: None,
             run: None,
             repairs: Vec::new(),
         }
     }
 
-    pub fn warning(code: Code, span: Span, message: impl Into<String>) -> Diagnostic {
+    pub(crate) fn warning(code: Code, span: Span, message: impl Into<String>) -> Diagnostic {
         let severity = Severity::Warning;
         Diagnostic { severity, ..Diagnostic::error(code, span, message) }
     }
 
     /// Labels a place, unless it has a label already.
-    pub fn label(mut self, span: Span, text: impl Into<String>) -> Diagnostic {
+    pub(crate) fn label(mut self, span: Span, text: impl Into<String>) -> Diagnostic {
         if self.labels.iter().all(|label| label.span != span) {
             self.labels.push(Label { span, text: text.into() });
         }
@@ -82,34 +103,42 @@ impl Diagnostic {
     }
 
     /// Labels the place at fault.
-    pub fn here(self, text: impl Into<String>) -> Diagnostic {
+    pub(crate) fn here(self, text: impl Into<String>) -> Diagnostic {
         let span = self.span;
         self.label(span, text)
     }
 
-    pub fn help(mut self, text: impl Into<String>) -> Diagnostic {
+    pub(crate) fn help(mut self, text: impl Into<String>) -> Diagnostic {
         self.help = Some(text.into());
         self
     }
 
-    pub fn run(mut self, run: Run) -> Diagnostic {
+    pub(crate) fn run(mut self, run: Run) -> Diagnostic {
         self.run = Some(run);
         self
     }
 
-    pub fn repairs(mut self, repairs: impl IntoIterator<Item = Repair>) -> Diagnostic {
+    pub(crate) fn repairs(mut self, repairs: impl IntoIterator<Item = Repair>) -> Diagnostic {
         self.repairs.extend(repairs);
         self
     }
 
     /// Offers the known name closest to a misspelt one, if any is close.
-    pub fn suggest<'a>(self, name: &str, known: impl IntoIterator<Item = &'a str>) -> Diagnostic {
+    pub(crate) fn suggest<'a>(self, name: &str, known: impl IntoIterator<Item = &'a str>) -> Diagnostic {
         match closest(name, known) {
-            Some(close) => self.help(format!("did you mean `{close}`?")),
+            Some(close) => {
+                Diagnostic { suggestion: Some(close.into()), ..self.help(format!("did you mean `{close}`?")) }
+            }
             None => self,
         }
     }
 
+    /// Whether it keeps a file from being proved.
+    pub fn stands_in_the_way(&self) -> bool {
+        self.is_error() || self.code.leaves_undecided()
+    }
+
+    /// Whether it makes the file fail.
     pub fn is_error(&self) -> bool {
         self.severity == Severity::Error
     }

@@ -3,22 +3,33 @@
 use super::{Label, listing};
 use crate::source::{Sources, Span};
 
+/// One replacement in the checked file.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Edit {
+    /// What goes; empty for an insertion.
     pub span: Span,
+    /// What comes in its place.
     pub text: String,
 }
 
+/// Edits that together mend a fault.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Repair {
     /// What to do and where, in words.
     pub steps: Vec<Label>,
+    /// They do not overlap.
     pub edits: Vec<Edit>,
     /// Whether the repaired protocol forbids values that the original allowed.
     pub narrows: bool,
 }
 
 impl Repair {
+    /// The text of the checked file with the edits made.
+    pub fn apply(&self, text: &str) -> String {
+        apply(text, &self.edits)
+    }
+
+    /// The steps as a sentence.
     pub fn describe(&self, sources: &Sources) -> String {
         listing(self.steps.iter().map(|step| format!("{} on line {}", step.text, sources.start(step.span).line)), "and")
     }

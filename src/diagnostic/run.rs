@@ -5,9 +5,11 @@ use std::fmt;
 /// A payload value as the user would write it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Datum {
+    /// True or false.
     Bool(bool),
     /// Decimal digits, of any length.
     Number(String),
+    /// A string's contents.
     Text(String),
     /// A value with no literal: a fraction, or one of an opaque type.
     Other(String),
@@ -26,32 +28,38 @@ impl fmt::Display for Datum {
 /// One message of a run.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Event {
+    /// The sender, the agent or the line; empty for an event of a process.
     pub from: String,
+    /// The receiver, if there is one.
     pub to: String,
+    /// The message, event, move or statement.
     pub label: String,
+    /// What it carries or changes, by name.
     pub values: Vec<(String, Datum)>,
     /// What is special about this message, such as that it is never read.
     pub note: Option<String>,
     /// How many steps just before this one are left out.
     pub skipped: usize,
+    /// Where it is written, if that is known.
+    pub span: Option<crate::source::Span>,
 }
 
 impl Event {
     /// An event of a process, which has no sender or receiver.
-    pub fn alone(label: String) -> Event {
-        Event { from: String::new(), to: String::new(), label, values: Vec::new(), note: None, skipped: 0 }
+    pub(crate) fn alone(label: String) -> Event {
+        Event { from: String::new(), to: String::new(), label, values: Vec::new(), note: None, skipped: 0, span: None }
     }
 
     /// A step of one agent or of a program, with the values that it changes.
-    pub fn step(by: String, label: String, values: Vec<(String, Datum)>) -> Event {
+    pub(crate) fn step(by: String, label: String, values: Vec<(String, Datum)>) -> Event {
         Event { from: by, values, ..Event::alone(label) }
     }
 
-    pub fn is_step(&self) -> bool {
+    pub(crate) fn is_step(&self) -> bool {
         self.to.is_empty() && !self.is_alone()
     }
 
-    pub fn is_alone(&self) -> bool {
+    pub(crate) fn is_alone(&self) -> bool {
         self.from.is_empty()
     }
 
@@ -70,8 +78,17 @@ impl Event {
     }
 }
 
+impl fmt::Display for Event {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let ends = if self.to.is_empty() { self.from.clone() } else { format!("{} → {}", self.from, self.to) };
+        formatter.write_str(format!("{ends}  {}", self.caption()).trim())
+    }
+}
+
+/// Steps from the start.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Run {
+    /// In order.
     pub events: Vec<Event>,
     /// What has gone wrong after the last event. A run that has one is drawn as a chart.
     pub outcome: Option<String>,

@@ -1,7 +1,7 @@
 //! Applies a file's repairs.
 
 use super::{Report, Session};
-use crate::diagnostic::repair::apply;
+
 use crate::source::Source;
 use std::io::{self, Write};
 use std::path::Path;
@@ -23,7 +23,7 @@ impl Session<'_> {
             report.diagnostics.iter().flat_map(|found| &found.repairs).next().filter(|_| applied.len() < MOST_REPAIRS)
         {
             let (old, name) = (report.main(), report.main().path.display().to_string());
-            let new = Source::new(&old.path, apply(&old.text, &repair.edits));
+            let new = old.edited(repair.apply(&old.text));
             let diff = || {
                 similar::TextDiff::from_lines(&old.text, &new.text)
                     .unified_diff()

@@ -1,5 +1,6 @@
 //! The one way in for the command line, the tests and other programs.
 
+mod editing;
 pub mod fix;
 mod modules;
 mod pictures;
@@ -11,6 +12,7 @@ mod scribble;
 mod specifications;
 pub mod testing;
 mod trace;
+mod warnings;
 
 pub use crate::diagnostic::Verdict;
 
@@ -28,13 +30,21 @@ use std::time::{Duration, Instant};
 /// Trying repairs may take this long, and a few times as long as the check itself.
 const REPAIR_TIME: Duration = Duration::from_secs(2);
 
+/// How to check.
 #[derive(Clone, Debug)]
 pub struct Options {
     /// More folders that modules are imported from.
     pub include: Vec<PathBuf>,
     /// For one file's whole check.
     pub timeout: Duration,
-    pub settings: Settings,
+    /// Do not assume that choices are fair.
+    pub unfair: bool,
+    /// Allow a variable that the sender has not seen, where what it has seen is enough.
+    pub infer_knowledge: bool,
+    /// Also give the invariants that were inferred, as notes.
+    pub verbose: bool,
+    /// Make errors of the warnings that no comment allows.
+    pub denies_warnings: bool,
     /// More properties, fairness constraints and norms, each with its keyword.
     pub properties: Vec<String>,
     /// Is told the number of states so far, during a search.
@@ -46,9 +56,23 @@ impl Default for Options {
         Options {
             include: Vec::new(),
             timeout: Duration::from_secs(30),
-            settings: Settings::default(),
+            unfair: false,
+            infer_knowledge: false,
+            verbose: false,
+            denies_warnings: false,
             properties: Vec::new(),
             progress: |_| {},
+        }
+    }
+}
+
+impl Options {
+    fn settings(&self) -> Settings {
+        Settings {
+            unfair: self.unfair,
+            infer_knowledge: self.infer_knowledge,
+            wants_notes: self.verbose,
+            wants_obligations: false,
         }
     }
 }
@@ -68,22 +92,25 @@ pub struct Tally {
 /// All that is known of one file.
 #[derive(Clone, Debug)]
 pub struct Report {
+    /// The file, and those that it needs.
     pub sources: Sources,
     /// In the order of the source.
     pub diagnostics: Vec<Diagnostic>,
+    /// What is worth knowing and is no fault.
     pub notes: Vec<Note>,
+    /// One for each `assert`, spec, property and query.
     pub properties: Vec<Property>,
-    pub tally: Tally,
+    pub(crate) tally: Tally,
     /// What a proof shows, where the tally does not say.
-    pub achievement: Option<String>,
+    pub(crate) achievement: Option<String>,
     /// Whether people are shown the runs that prove properties.
-    pub shows_witnesses: bool,
+    pub(crate) shows_witnesses: bool,
     /// Whether it is about some runs of an implementation, which prove nothing.
-    pub is_test: bool,
+    pub(crate) is_test: bool,
     /// What the verdict is about, if not the main file.
-    pub subject: Option<String>,
+    pub(crate) subject: Option<String>,
     /// Where in a log its finding is.
-    pub log_line: Option<usize>,
+    pub(crate) log_line: Option<usize>,
     /// Where the main file's protocols are named, if they were built without being checked.
     protocols: Vec<Span>,
 }
@@ -93,7 +120,7 @@ impl Report {
         Report::of_findings(Sources::new(source), Vec::new())
     }
 
-    pub fn of_findings(sources: Sources, diagnostics: Vec<Diagnostic>) -> Report {
+    pub(crate) fn of_findings(sources: Sources, diagnostics: Vec<Diagnostic>) -> Report {
         Report {
             sources,
             diagnostics,
@@ -114,15 +141,22 @@ impl Report {
         Report { diagnostics: vec![diagnostic], ..Report::new(Source::new(path, "")) }
     }
 
-    pub fn unreadable(path: PathBuf, reason: &str) -> Report {
+    pub(crate) fn unreadable(path: PathBuf, reason: &str) -> Report {
         let message = format!("cannot read {}: {reason}", path.display());
         Report::without_text(path, Diagnostic::error(Code::Unreadable, Span::default(), message))
     }
 
+    /// The file that was checked.
     pub fn main(&self) -> &Source {
         self.sources.file(FileId::MAIN)
     }
 
+    /// The findings and the verdict, as the command prints them for people.
+    pub fn render(&self) -> String {
+        format!("{}{}\n", crate::report::human::render(self, false), crate::report::summary(self))
+    }
+
+    /// Proved only if nothing failed and nothing is undecided.
     pub fn verdict(&self) -> Verdict {
         if self.diagnostics.iter().any(Diagnostic::is_error) {
             Verdict::Failed
@@ -135,7 +169,7 @@ impl Report {
         }
     }
 
-    pub fn verdict_name(&self) -> &'static str {
+    pub(crate) fn verdict_name(&self) -> &'static str {
         if self.is_test && self.verdict() == Verdict::Proved { "passed" } else { self.verdict().name() }
     }
 
@@ -168,7 +202,9 @@ pub struct Session<'a> {
     solver: Solver,
 }
 
-/// Checks a file, and offers the repairs that mend it.
+/// Checks a file, and offers the repairs that mend it. Files that it imports are read from disk.
+///
+/// Z3 does not always stop when asked, so on non-linear arithmetic this can overstay [`Options::timeout`].
 pub fn analyse(source: Source, language: Language, options: &Options) -> Report {
     on_large_stack(|| Session::new(language, options, false).analyse(source, &|_| {}))
 }
@@ -181,15 +217,25 @@ impl<'a> Session<'a> {
 
     /// Shows `early` the findings before their repairs are tried, in case the time runs out on those.
     pub fn analyse(&mut self, source: Source, early: &dyn Fn(&Report)) -> Report {
-        match self.language {
-            Language::Csp => return self.check_processes(source),
-            Language::Norms => return self.check_norms(source),
-            Language::Python => return self.check_python(source),
-            Language::Stl => return self.check_specification(source),
-            Language::Scribble | Language::Nuscr => {}
-        }
+        let are_denied = self.options.denies_warnings;
+        let weighed = |mut report: Report| {
+            report.weigh_warnings(are_denied);
+            report
+        };
+        weighed(match self.language {
+            Language::Csp => self.check_processes(source),
+            Language::Norms => self.check_norms(source),
+            Language::Python => self.check_python(source),
+            Language::Stl => self.check_specification(source),
+            Language::Scribble | Language::Nuscr => {
+                self.check_protocols(source, &|report| early(&weighed(report.clone())))
+            }
+        })
+    }
+
+    fn check_protocols(&mut self, source: Source, early: &dyn Fn(&Report)) -> Report {
         let started = Instant::now();
-        let (mut report, evidence) = self.check(source, self.options.settings);
+        let (mut report, evidence) = self.check(source, self.options.settings());
         let proposed: Vec<_> = report.diagnostics.iter_mut().map(|found| std::mem::take(&mut found.repairs)).collect();
         if report.verdict() == Verdict::Failed {
             early(&report);
@@ -204,7 +250,7 @@ impl<'a> Session<'a> {
 
     /// Checks a file, and gives each query that its assertions raised, if all its protocols could be built.
     pub fn obligations(&mut self, source: Source) -> (Report, Option<Vec<Obligation>>) {
-        let (report, evidence) = self.check(source, Settings { wants_obligations: true, ..self.options.settings });
+        let (report, evidence) = self.check(source, Settings { wants_obligations: true, ..self.options.settings() });
         (report, evidence.obligations)
     }
 

@@ -1,6 +1,6 @@
 //! A file as a module for a symbolic model checker, with its properties.
 
-use super::scribble::only;
+use super::scribble::{named, only};
 use super::{Report, Session, specifications};
 use crate::diagnostic::Diagnostic;
 use crate::lang::formula::meaning::Scope;
@@ -103,9 +103,7 @@ fn specification_module(sources: &mut Sources, title: String) -> Result<Module, 
         )
     });
     *sources = report.sources;
-    module
-        .filter(|_| !report.diagnostics.iter().any(|found| found.is_error() || found.code.leaves_undecided()))
-        .ok_or(report.diagnostics)
+    module.filter(|_| !report.diagnostics.iter().any(Diagnostic::stands_in_the_way)).ok_or(report.diagnostics)
 }
 
 impl Session<'_> {
@@ -169,10 +167,10 @@ impl Session<'_> {
             self.build(sources.file(FileId::MAIN).clone(), part)?;
         *sources = all;
         let written = scribble::properties(sources, &protocols, &mut diagnostics);
-        if diagnostics.iter().any(|found| found.is_error() || found.code.leaves_undecided()) {
+        if diagnostics.iter().any(Diagnostic::stands_in_the_way) {
             return Ok(Err(diagnostics));
         }
-        let prepared = only(built, "--part")?.ok_or("the file has no protocol")?;
+        let prepared = only(built, named, "--part")?.ok_or("the file has no protocol")?;
         let (protocol, mut names) = (prepared.protocol(), scribble::Names::new(prepared.protocol()));
         let items =
             written.iter().filter(|(_, owner)| *owner == Some(protocol.span)).map(|(item, _)| item).collect_vec();

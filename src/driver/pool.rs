@@ -77,7 +77,7 @@ pub fn run<Output: Send + 'static>(
 
 impl super::Report {
     /// The report for a file whose job gave none. It is undecided, never proved.
-    pub fn lost(path: std::path::PathBuf, lost: Lost) -> super::Report {
+    pub(crate) fn lost(path: std::path::PathBuf, lost: Lost) -> super::Report {
         use crate::diagnostic::{Code, Diagnostic};
         let diagnostic = match lost {
             Lost::Overdue => crate::limits::out_of_time(Default::default()),

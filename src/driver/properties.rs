@@ -25,7 +25,7 @@ impl Report {
 impl Session<'_> {
     /// The items given as options. Each is a source of its own, for findings to point into.
     pub(super) fn given_items(&self, report: &mut Report) -> Vec<Item> {
-        report.shows_witnesses = self.options.settings.wants_notes;
+        report.shows_witnesses = self.options.verbose;
         let items = |text: &String| {
             let file = report.sources.add(Source::new("--property", text));
             formula::items(&report.sources, file, false, &mut report.diagnostics)

@@ -1,7 +1,7 @@
 //! Tries each proposed repair on the text, and keeps it only if the fault goes and no other comes.
 
 use super::{Report, Session};
-use crate::diagnostic::repair::{apply, original_offset};
+use crate::diagnostic::repair::original_offset;
 use crate::diagnostic::{Code, Diagnostic, Edit, Label, Repair};
 use crate::protocol::check::Settings;
 use crate::source::{FileId, Source, Span};
@@ -18,7 +18,7 @@ const FEWEST_TRIALS: usize = 2;
 type Identity = (Code, FileId, u32, String);
 
 fn findings<'a>(report: &'a Report, edits: &'a [Edit]) -> impl Iterator<Item = (Identity, &'a Diagnostic)> {
-    let serious = report.diagnostics.iter().filter(|found| found.is_error() || found.code.leaves_undecided());
+    let serious = report.diagnostics.iter().filter(|found| found.stands_in_the_way());
     serious.map(move |found| {
         // Where a span ends is steadier than where it starts, before which text is often put.
         let last = found.span.end.saturating_sub(1);
@@ -65,8 +65,8 @@ impl Session<'_> {
             return None;
         }
         trials.left -= 1;
-        let edited = Source::new(&trials.source.path, apply(&trials.source.text, &repair.edits));
-        let (report, _) = self.check(edited, Settings { wants_notes: false, ..self.options.settings });
+        let edited = trials.source.edited(repair.apply(&trials.source.text));
+        let (report, _) = self.check(edited, Settings { wants_notes: false, ..self.options.settings() });
         if self.solver.is_out_of_time() {
             return None;
         }
@@ -95,15 +95,12 @@ impl Session<'_> {
     /// Says where `--infer-knowledge` would accept what is rejected without it.
     fn mention_inference(&mut self, report: &mut Report) {
         let is_unseen = |found: &Diagnostic| found.code == Code::UnknownVariable && found.labels.len() > 1;
-        if self.options.settings.infer_knowledge
-            || !report.diagnostics.iter().any(is_unseen)
-            || self.solver.is_out_of_time()
-        {
+        if self.options.infer_knowledge || !report.diagnostics.iter().any(is_unseen) || self.solver.is_out_of_time() {
             return;
         }
         let (inferred, _) = self.check(
             report.main().clone(),
-            Settings { infer_knowledge: true, wants_notes: false, ..self.options.settings },
+            Settings { infer_knowledge: true, wants_notes: false, ..self.options.settings() },
         );
         if findings(&inferred, &[]).next().is_some() {
             return;

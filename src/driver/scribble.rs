@@ -26,14 +26,15 @@ pub(super) fn with_role(all: Vec<Prepared>, role: Option<&str>) -> Result<Vec<Pr
     if chosen.is_empty() { Err(unknown("role", role, known)) } else { Ok(chosen) }
 }
 
+pub(super) fn named(prepared: &Prepared) -> &String {
+    &prepared.protocol().name
+}
+
 /// `None` if there is none. `option` is how the user picks one.
-pub(super) fn only(mut all: Vec<Prepared>, option: &str) -> Result<Option<Prepared>, String> {
+pub(super) fn only<T>(mut all: Vec<T>, name: fn(&T) -> &String, option: &str) -> Result<Option<T>, String> {
     match all.len() {
         0 | 1 => Ok(all.pop()),
-        _ => Err(format!(
-            "say which protocol with `{option}`: {}",
-            listing(all.iter().map(|own| &own.protocol().name), "or")
-        )),
+        _ => Err(format!("say which protocol with `{option}`: {}", listing(all.iter().map(name), "or"))),
     }
 }
 
@@ -103,9 +104,9 @@ impl Session<'_> {
         if !unbuilt.diagnostics.is_empty() {
             return Ok(unbuilt);
         }
-        let prepared = only(with_role(built, Some(role))?, "--protocol")?
+        let prepared = only(with_role(built, Some(role))?, named, "--protocol")?
             .ok_or(format!("{} has no protocol", source.path.display()))?;
-        let (mut report, findings) = self.check(source, self.options.settings);
+        let (mut report, findings) = self.check(source, self.options.settings());
         let (protocol, path) = (prepared.protocol(), process.path.display().to_string());
         let file = report.sources.add(process);
         let faults = match (csp::read(&report.sources, file), prepared.merged_graph(&mut self.solver)) {

@@ -48,9 +48,7 @@ impl Session<'_> {
             self.check_specification_properties(&specification, &mut report);
         }
         // Each file of a module gets its own warnings, when it is checked.
-        report
-            .diagnostics
-            .retain(|found| found.is_error() || found.code.leaves_undecided() || found.span.file == FileId::MAIN);
+        report.diagnostics.retain(|found| found.stands_in_the_way() || found.span.file == FileId::MAIN);
         report.tidy();
         report
     }

@@ -1,6 +1,6 @@
 //! `test`: from a manifest to an implementation that has been driven.
 
-use super::scribble::{only, with_role};
+use super::scribble::{named, only, with_role};
 use super::{Report, Session, Verdict};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::lang::manifest::{self, Manifest, Word};
@@ -31,6 +31,8 @@ pub trait Watcher {
     /// The runs that are planned, as the names of their transitions.
     fn plan(&mut self, runs: &[Vec<&str>]);
     fn step(&mut self, progress: Progress);
+    /// `Err` if one is wanted all the same.
+    fn has_no_graph(&self) -> Result<(), String>;
     /// Draws the state graph as it now stands, if it is wanted.
     fn graph(&mut self, draw: &dyn Fn() -> Picture, is_last: bool);
 }
@@ -193,17 +195,18 @@ impl Session<'_> {
         if request.only_plans {
             return Err("`--plan` takes STL; the runs of a protocol depend on what the tested role does".into());
         }
+        watcher.has_no_graph()?;
         self.language = Language::of_path(&source.path).unwrap_or(Language::Scribble);
-        let (mut report, _) = self.check(source.clone(), self.options.settings);
-        let named = &manifest.tested[0].text;
-        let (protocol, role) = named
+        let (mut report, _) = self.check(source.clone(), self.options.settings());
+        let tested = &manifest.tested[0].text;
+        let (protocol, role) = tested
             .split_once("::")
-            .map_or((manifest.protocol.as_ref().map(|own| &*own.text), &**named), |(protocol, role)| {
+            .map_or((manifest.protocol.as_ref().map(|own| &*own.text), &**tested), |(protocol, role)| {
                 (Some(protocol), role)
             });
         let built = self.build(source, protocol)?.1;
         let Some(prepared) =
-            only(with_role(built, Some(role))?, "'protocol'")?.filter(|_| report.verdict() != Verdict::Failed)
+            only(with_role(built, Some(role))?, named, "'protocol'")?.filter(|_| report.verdict() != Verdict::Failed)
         else {
             return Ok((report, Vec::new()));
         };

@@ -1,6 +1,6 @@
 //! Makes a file ready to be stepped through.
 
-use super::scribble::only;
+use super::scribble::{named, only};
 use super::{Report, Session, Verdict};
 use crate::diagnostic::{Diagnostic, counted};
 use crate::lang::{Language, csp};
@@ -8,7 +8,7 @@ use crate::process::stepper::Stepper;
 use crate::source::{FileId, Source, Sources};
 use crate::trace::Traced;
 use crate::trace::follower::Follower;
-use crate::trace::monitor::{Monitor, Stop};
+use crate::trace::monitor::{Log, Monitor, Stop};
 use crate::trace::protocol::Tracer;
 
 impl Session<'_> {
@@ -37,7 +37,7 @@ impl Session<'_> {
         if !report.diagnostics.is_empty() {
             return Ok(Err(report));
         }
-        let (prepared, sources) = (only(built, "--protocol")?.ok_or(nothing)?, report.sources);
+        let (prepared, sources) = (only(built, named, "--protocol")?.ok_or(nothing)?, report.sources);
         let followed = prepared.graph_of_runs(&mut self.solver).and_then(|graph| {
             let mut tracer =
                 Tracer::new(prepared.protocol(), &graph, &sources, &mut self.solver, self.options.timeout)?;
@@ -46,16 +46,16 @@ impl Session<'_> {
         Ok(followed.map_err(|exceeded| Report::of_findings(sources, vec![exceeded.at(prepared.protocol().span)])))
     }
 
-    /// Checks a log, called `name`, against the file's protocol. `Err` is a usage error.
+    /// Checks a log against the file's protocol. `Err` is a usage error.
     pub fn monitor(
         &mut self,
         source: Source,
         protocol: Option<&str>,
-        (name, log): (&str, impl std::io::Read),
+        log: Log,
         must_finish: bool,
     ) -> Result<Report, String> {
-        let (mut report, built) = self.build(source, protocol)?;
-        let Some(prepared) = only(built, "--protocol")?.filter(|_| report.diagnostics.is_empty()) else {
+        let ((mut report, built), name) = (self.build(source, protocol)?, log.name);
+        let Some(prepared) = only(built, named, "--protocol")?.filter(|_| report.diagnostics.is_empty()) else {
             report.tidy();
             return if report.verdict() == Verdict::Empty {
                 Err(format!("{} has no protocol", report.main().path.display()))
@@ -68,9 +68,9 @@ impl Session<'_> {
             let (ending, has_finished) = (monitor.follow(log), monitor.follower.stepper.may_have_finished());
             let unfinished = monitor.follower.refusal(format!("{name} ends before the protocol does"));
             let standing = if has_finished {
-                "to its end".into()
+                "which is over".into()
             } else {
-                format!("up to line {}", report.sources.start(unfinished.span).line)
+                format!("which now stands at its line {}", report.sources.start(unfinished.span).line)
             };
             let achievement =
                 format!("{} of {}, {standing}", counted(monitor.messages, "message"), prepared.protocol().name);

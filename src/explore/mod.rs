@@ -41,10 +41,6 @@ impl<State: Clone + Eq + Hash, Step: Clone> Search<State, Step> {
         self.found.get_index(number).expect("the state was found").0
     }
 
-    pub fn number(&self, state: &State) -> Option<usize> {
-        self.found.get_index_of(state)
-    }
-
     pub fn into_states(self) -> impl Iterator<Item = State> {
         self.found.into_keys()
     }

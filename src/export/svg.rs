@@ -40,24 +40,25 @@ impl Canvas {
         ));
     }
 
-    /// A smooth line that begins and ends at its first and last points, with a head.
+    /// A smooth line through the points, with a head.
     pub fn arrow(&mut self, points: &[[f64; 2]], colour: &str) {
         let [.., before, [x, y]] = *points else { return };
         let mut path = format!("M{:.1},{:.1}", points[0][0], points[0][1]);
-        for (number, pair) in points.windows(2).enumerate().skip(1) {
-            let end = if number == points.len() - 2 {
-                pair[1]
-            } else {
-                [0, 1].map(|axis| pair[0][axis].midpoint(pair[1][axis]))
-            };
-            path += &format!(" Q{:.1},{:.1} {:.1},{:.1}", pair[0][0], pair[0][1], end[0], end[1]);
+        // It passes each inner point upright, and so stays between the layers of a picture.
+        let control = |at: usize, towards: usize| {
+            let ([x, y], [other_x, other_y]) = (points[at], points[towards]);
+            let [across, down] = if at == 0 || at == points.len() - 1 { [0.3, 0.3] } else { [0.0, 0.6] };
+            format!("{:.1},{:.1}", x + (other_x - x) * across, y + (other_y - y) * down)
+        };
+        for (at, [x, y]) in points.iter().enumerate().skip(1) {
+            path += &format!(" C{} {} {x:.1},{y:.1}", control(at - 1, at), control(at, at - 1));
         }
         let angle = (y - before[1]).atan2(x - before[0]).to_degrees();
-        self.shape(format!(r#"<path d="{path} L{x:.1},{y:.1}" stroke="{colour}" fill="none"/>"#));
+        self.shape(format!(r#"<path d="{path}" stroke="{colour}" fill="none"/>"#));
         self.shape(format!(r#"<path d="M0,0 L-9,-3.5 L-9,3.5 Z" fill="{colour}" transform="translate({x:.1} {y:.1}) rotate({angle:.1})"/>"#));
     }
 
-    /// Lines around a centre. One in square brackets is an assertion.
+    /// Lines around a centre. One that opens a square bracket or goes on with a connective is an assertion.
     pub fn text(&mut self, [x, y]: [f64; 2], lines: &[String], background: Option<&str>) {
         for (number, line) in lines.iter().enumerate().filter(|(_, line)| !line.is_empty()) {
             let (middle, wide) =
@@ -69,7 +70,7 @@ impl Canvas {
                     middle - 7.0
                 );
             }
-            let colour = if line.starts_with('[') { ASSERTION } else { INK };
+            let colour = if line.starts_with(['[', '&', '|']) { ASSERTION } else { INK };
             self.texts +=
                 &format!("<text x=\"{x:.1}\" y=\"{:.1}\" fill=\"{colour}\">{}</text>\n", middle + 4.0, markup(line));
         }

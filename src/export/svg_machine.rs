@@ -7,6 +7,7 @@ use dugong::graphlib::{Graph, GraphOptions};
 use dugong::{EdgeLabel, GraphLabel, LabelPos, NodeLabel};
 use itertools::Itertools;
 
+const LONGEST_LINE: usize = 32;
 const CIRCLE: f64 = 32.0;
 const DOT: f64 = 8.0;
 const TOP: f64 = 2.0 * MARGIN + LINE;
@@ -17,13 +18,13 @@ type Layout = Graph<NodeLabel, EdgeLabel, GraphLabel>;
 
 /// The assertion and the updates go below the message.
 fn lines(label: &str) -> Vec<String> {
-    label
-        .replacen(") [", ")\n[", 1)
-        .replacen(") {", ")\n{", 1)
-        .replacen("] {", "]\n{", 1)
-        .lines()
-        .map(String::from)
-        .collect()
+    let parted = label.replacen(") [", ")\n[", 1).replacen(") {", ")\n{", 1).replacen("] {", "]\n{", 1);
+    let wrapped = |line: &str| match line.chars().next().filter(|_| line.len() > LONGEST_LINE) {
+        Some('[') => line.replace(" && ", "\n&& ").replace(" || ", "\n|| "),
+        Some('{') => line.replace(", ", ",\n"),
+        _ => line.into(),
+    };
+    parted.lines().map(wrapped).join("\n").lines().map(String::from).collect()
 }
 
 fn size(state: &State) -> [f64; 2] {
@@ -65,6 +66,10 @@ impl<'a> Drawing<'a> {
                 arrows.push((own.from, own.to, lines(&own.label), own.mark));
             }
         }
+        // The layout keeps close to the order that it is given, so the arrows between two states come together.
+        arrows.sort_by_key(
+            |&(from, to, ..)| if from == picture.states.len() { (0, 0) } else { (from.min(to), from.max(to)) },
+        );
         Drawing { picture, arrows, loops }
     }
 
@@ -72,9 +77,15 @@ impl<'a> Drawing<'a> {
         self.picture.states.get(node).map_or([DOT; 2], size)
     }
 
+    /// States are numbered breadth first, so each arrow is laid out from the lower number down.
+    fn ends(&self, from: usize, to: usize) -> [String; 2] {
+        if from < to || from == self.picture.states.len() { [from, to] } else { [to, from] }
+            .map(|node| format!("n{node}"))
+    }
+
     fn layout(&self) -> Option<Layout> {
         let mut graph = Layout::new(GraphOptions { multigraph: true, compound: false, ..Default::default() });
-        graph.set_graph(GraphLabel { nodesep: 24.0, ranksep: 44.0, edgesep: 16.0, ..Default::default() });
+        graph.set_graph(GraphLabel { nodesep: 24.0, ranksep: 64.0, edgesep: 16.0, ..Default::default() });
         for node in (0..self.loops.len()).map(|node| (node + self.picture.states.len()) % self.loops.len()) {
             let ([wide, high], said) = (self.size(node), &self.loops[node].0);
             let beside = if said.is_empty() { 0.0 } else { 2.0 * (LOOP + width(said)) };
@@ -90,7 +101,8 @@ impl<'a> Drawing<'a> {
                 labelpos: LabelPos::C,
                 ..Default::default()
             };
-            graph.set_edge_named(format!("n{from}"), format!("n{to}"), Some(format!("e{number}")), Some(label));
+            let [upper, lower] = self.ends(*from, *to);
+            graph.set_edge_named(upper, lower, Some(format!("e{number}")), Some(label));
         }
         dugong::layout(&mut graph).ok().map(|()| graph)
     }
@@ -103,9 +115,13 @@ impl<'a> Drawing<'a> {
         let centre = |node: usize| graph.node(&format!("n{node}")).and_then(|own| Some(placed(own.x?, own.y?)));
         canvas.title([left + wide / 2.0, MARGIN + LINE / 2.0], &self.picture.title);
         for (number, (from, to, said, mark)) in self.arrows.iter().enumerate() {
-            let edge = graph.edge(&format!("n{from}"), &format!("n{to}"), Some(&format!("e{number}")))?;
-            let inner =
+            let [upper, lower] = self.ends(*from, *to);
+            let edge = graph.edge(&upper, &lower, Some(&format!("e{number}")))?;
+            let mut inner =
                 edge.points.get(1..edge.points.len() - 1)?.iter().map(|point| placed(point.x, point.y)).collect_vec();
+            if upper != format!("n{from}") {
+                inner.reverse();
+            }
             let (first, last) = (
                 outline(centre(*from)?, self.size(*from), *inner.first()?),
                 outline(centre(*to)?, self.size(*to), *inner.last()?),

@@ -4,6 +4,7 @@ mod characters;
 pub mod csp;
 pub mod formula;
 pub mod manifest;
+pub mod names;
 pub mod norms;
 mod operators;
 pub mod python;
@@ -23,7 +24,9 @@ fn unexpected<Token, Other>(error: ParseError<u32, Token, Other>) -> (Option<(u3
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+/// What a file is written in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, serde::Serialize, serde::Deserialize)]
+#[non_exhaustive]
 pub enum Language {
     /// Scribble, as in `.scr` files
     #[value(alias = "scr")]
@@ -43,7 +46,7 @@ pub enum Language {
 }
 
 impl Language {
-    pub const EXTENSIONS: &[(&str, Language)] = &[
+    pub(crate) const EXTENSIONS: &[(&str, Language)] = &[
         ("scr", Language::Scribble),
         ("nuscr", Language::Nuscr),
         ("csp", Language::Csp),
@@ -52,6 +55,7 @@ impl Language {
         ("py", Language::Python),
     ];
 
+    /// By its extension, in any case.
     pub fn of_path(path: &Path) -> Option<Language> {
         let extension = path.extension()?;
         let mut known = Language::EXTENSIONS.iter();

@@ -86,6 +86,10 @@ fn comparison(operator: Operator, left: &Term, right: &Term, positive: bool, nam
     Some(format!("{} {relation} {}", addition(&sum, names)?, addition(&other, names)?))
 }
 
+pub fn number(term: &Term, names: Names) -> Option<String> {
+    addition(&Linear::difference(term, &Term::number(0, term.sort())), names)
+}
+
 fn addition(sum: &Linear, names: Names) -> Option<String> {
     let mut text = String::new();
     let mut append = |negative: bool, part: String| {
@@ -100,21 +104,21 @@ fn addition(sum: &Linear, names: Names) -> Option<String> {
     for (part, coefficient) in &sum.parts {
         let part = match product(part, names)? {
             part if coefficient.abs().is_one() => part,
-            part if part.contains(' ') => format!("{} * ({part})", number(&coefficient.abs())),
-            part => format!("{} * {part}", number(&coefficient.abs())),
+            part if part.contains(' ') => format!("{} * ({part})", rational(&coefficient.abs())),
+            part => format!("{} * {part}", rational(&coefficient.abs())),
         };
         let bracket = coefficient.is_negative() && part.contains(['/', '%']);
         append(coefficient.is_negative(), if bracket { format!("({part})") } else { part });
     }
     if sum.parts.is_empty() || !sum.constant.is_zero() {
-        append(sum.constant.is_negative(), number(&sum.constant.abs()));
+        append(sum.constant.is_negative(), rational(&sum.constant.abs()));
     }
     Some(text)
 }
 
 fn product(term: &Term, names: Names) -> Option<String> {
     let operand = |term: &Term| {
-        let text = addition(&Linear::difference(term, &Term::number(0, term.sort())), names)?;
+        let text = number(term, names)?;
         Some(if text.contains([' ', '-']) { format!("({text})") } else { text })
     };
     let (symbol, operands) = match term.kind() {
@@ -128,7 +132,7 @@ fn product(term: &Term, names: Names) -> Option<String> {
     Some(format!("{} {symbol} {}", operand(&operands[0])?, operand(&operands[1])?))
 }
 
-fn number(value: &BigRational) -> String {
+fn rational(value: &BigRational) -> String {
     decimal(value).unwrap_or_else(|| format!("({}.0 / {})", value.numer(), value.denom()))
 }
 

@@ -100,7 +100,7 @@ impl Chart {
         for (number, event) in run.events.iter().enumerate() {
             rows.extend((run.loop_start == Some(number)).then(|| Row::Open(Frame::Loop, "for ever".into())));
             rows.push(if event.to.is_empty() {
-                Row::Note(format!("{}  {}", event.from, event.caption()).trim().into())
+                Row::Note(event.to_string())
             } else {
                 let [from, to] = [&event.from, &event.to].map(|role| roles.insert_full(role.clone()).0);
                 Row::Message { from, to, lines: [event.caption()].into_iter().chain(event.note.clone()).collect() }

@@ -41,6 +41,15 @@ impl Model {
         Ok(self.module_of(title, &self.space(span, deadline, &|_| {})?).map_err(|reason| reason.at(span))?)
     }
 
+    pub fn picture(
+        &self,
+        title: String,
+        span: Span,
+        deadline: Instant,
+    ) -> Result<crate::model::picture::Picture, Box<Diagnostic>> {
+        Ok(self.picture_of(title, &self.space(span, deadline, &|_| {})?).map_err(|reason| reason.at(span))?)
+    }
+
     fn space(&self, span: Span, deadline: Instant, progress: &dyn Fn(usize)) -> Result<Space, Box<Diagnostic>> {
         Space::new(self, deadline, progress).map_err(|halt| match halt {
             Halt::Fault(state, stopped) => Box::new(self.explain(span, state, stopped)),

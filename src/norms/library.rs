@@ -36,6 +36,7 @@ struct Names {
 /// Why a formula could not be answered.
 #[derive(Debug)]
 pub struct Error {
+    /// The reason, in words.
     pub message: String,
     /// The bytes of the formula that are at fault.
     pub place: std::ops::Range<usize>,

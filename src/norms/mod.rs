@@ -20,6 +20,7 @@ mod answer;
 mod library;
 pub(crate) mod model;
 mod module;
+mod picture;
 mod space;
 mod stepping;
 

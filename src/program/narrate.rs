@@ -59,7 +59,7 @@ impl Program {
                 text,
                 self.changes(&before, &values(&machine)?),
             );
-            told.steps.push(Event { skipped: std::mem::take(&mut skipped), ..event });
+            told.steps.push(Event { skipped: std::mem::take(&mut skipped), span: Some(statement), ..event });
         }
         Some(told)
     }

@@ -2,7 +2,7 @@
 
 use super::Program;
 use super::answers::{Answers, Example, Known};
-use crate::logic::{Operator, Sort, Term, Value, Variable};
+use crate::logic::{Sort, Term, Value, Variable};
 use crate::model::system::{Step, System};
 use crate::solve::Solver;
 use crate::temporal::Truth;
@@ -12,7 +12,6 @@ use itertools::Itertools;
 const MOST_INPUTS: usize = 4_096;
 /// For each input, where there are too many to try all.
 const FEW_VALUES: usize = 64;
-const FARTHEST_BOUND: i64 = 1 << 40;
 
 impl Program {
     pub(super) fn solve(&self, answers: &mut Answers, solver: &mut Solver) {
@@ -84,23 +83,13 @@ fn values(input: Variable, assumed: &Term, solver: &mut Solver) -> (Vec<Value>, 
     if input.sort() == Sort::Bool {
         return (vec![Value::Bool(false), Value::Bool(true)], true);
     }
-    let mut end = |sign: i64| {
-        let signed = input.term().binary(Operator::Multiply, &Term::integer(sign));
-        let mut is_bound = |bound: i64| solver.refutes(&assumed.and(&Term::integer(bound).below(&signed)));
-        let (mut low, mut high) = (-FARTHEST_BOUND, Some(FARTHEST_BOUND).filter(|&bound| is_bound(bound))?);
-        while low < high {
-            let middle = (low + high).div_euclid(2);
-            if is_bound(middle) { high = middle } else { low = middle + 1 }
-        }
-        Some(sign * high)
-    };
-    let (least, most) = (end(-1), end(1));
-    let first = least.unwrap_or(0).max(0).min(most.unwrap_or(i64::MAX));
-    let outwards = (0..MOST_INPUTS as i64).flat_map(|distance| [first + distance, first - distance - 1]);
+    let [least, most] = solver.range(&input.term(), assumed);
+    let first = least.unwrap_or(0).max(0).min(most.unwrap_or(i128::MAX));
+    let outwards = (0..MOST_INPUTS as i128).flat_map(|distance| [first + distance, first - distance - 1]);
     let within =
         outwards.filter(|&value| least.is_none_or(|least| least <= value) && most.is_none_or(|most| value <= most));
     (
         within.map(|value| Value::Int(value.into())).collect(),
-        least.zip(most).is_some_and(|(least, most)| most - least < MOST_INPUTS as i64),
+        least.zip(most).is_some_and(|(least, most)| most - least < MOST_INPUTS as i128),
     )
 }

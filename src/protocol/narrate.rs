@@ -26,7 +26,7 @@ pub fn message_event(protocol: &Protocol, message: MessageId, chosen: &[Value]) 
         (name.shape != Shape::Unit)
             .then(|| (name.text.clone(), name.shape.datum(&parts, &name.type_name, &protocol.literals)))
     });
-    Event { values: named.collect(), ..bare_event(protocol, message.action) }
+    Event { values: named.collect(), span: Some(message.span), ..bare_event(protocol, message.action) }
 }
 
 /// One item of a payload, given as constants: its name if it has one, and its value.

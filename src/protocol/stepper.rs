@@ -51,15 +51,26 @@ impl<'a> Stepper<'a> {
 
     /// Takes the message if the protocol allows it, and says whether it does.
     pub fn step(&mut self, sent: &Sent) -> Result<bool, Exceeded> {
-        let mut next = self.settled(self.positions.iter().map(|position| position.with(sent)))?;
-        next.retain(|position| position.early.is_empty() || !self.ways_ahead(position).is_empty());
+        self.step_any(std::slice::from_ref(sent)).map(|first| first.is_some())
+    }
+
+    /// Takes a message that may be any of these, and gives the first that the protocol allows.
+    pub fn step_any(&mut self, readings: &[Sent]) -> Result<Option<usize>, Exceeded> {
+        let (mut next, mut first) = (Vec::new(), None);
+        for (number, sent) in readings.iter().enumerate() {
+            let own = self.settled(self.positions.iter().map(|position| position.with(sent)))?;
+            next.extend(
+                own.into_iter().filter(|position| position.early.is_empty() || !self.ways_ahead(position).is_empty()),
+            );
+            first = first.or((!next.is_empty()).then_some(number));
+        }
         let most_early = next.iter().map(|position| position.early.len()).max().unwrap_or(0);
         Exceeded::unless_within(most_early, EARLY_MESSAGES, "messages ahead of their places")?;
-        let is_allowed = !next.is_empty();
-        if is_allowed {
-            self.positions = next;
+        Exceeded::unless_within(next.len(), TRACE_STATES, "states that the events so far can lead to")?;
+        if first.is_some() {
+            self.positions = if readings.len() > 1 { next.into_iter().unique().collect() } else { next };
         }
-        Ok(is_allowed)
+        Ok(first)
     }
 
     /// The edges along which the message could be sent now, each with what it asks of the open slots.

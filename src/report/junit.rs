@@ -31,10 +31,11 @@ pub fn render(report: &Report, cases: &[Case]) -> String {
             case.failure.as_ref().map_or(unreached.into(), |found| finding("failure", found)),
         ));
     }
-    for found in report.diagnostics.iter().filter(|found| {
-        (found.is_error() || found.code.leaves_undecided())
-            && cases.iter().all(|case| case.failure.as_ref() != Some(found))
-    }) {
+    for found in report
+        .diagnostics
+        .iter()
+        .filter(|found| found.stands_in_the_way() && cases.iter().all(|case| case.failure.as_ref() != Some(found)))
+    {
         errors += 1;
         entries.push(entry(found.code.name(), Duration::ZERO, finding("error", found)));
     }

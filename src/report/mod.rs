@@ -1,10 +1,13 @@
 //! Reports as text, for people and for programs.
 
 mod answers;
-mod chart;
+pub mod chart;
+pub mod explanation;
+pub mod github;
 pub mod human;
 pub mod json;
 pub mod junit;
+pub mod sarif;
 pub mod short;
 mod snippet;
 
@@ -44,9 +47,10 @@ pub fn summary(report: &Report) -> String {
             let (queries, claims): (Vec<_>, Vec<_>) =
                 report.properties.iter().partition(|own| own.satisfying.is_some());
             let protocols = (tally.protocols > 0).then(|| counted(tally.protocols, "protocol"));
+            let assertions = (tally.assertions > 0).then(|| counted(tally.assertions, "assertion"));
             let claims = (!claims.is_empty()).then(|| counted(claims.len(), "property"));
             let queries = (!queries.is_empty()).then(|| format!("{} answered", counted(queries.len(), "query")));
-            [protocols, claims, queries].into_iter().flatten().collect::<Vec<_>>().join(", ")
+            [protocols, assertions, claims, queries].into_iter().flatten().collect::<Vec<_>>().join(", ")
         }
         Verdict::Proved if tally.blocks > 0 => "no statement can fail; there is no spec".into(),
         Verdict::Proved if !report.properties.is_empty() => {

@@ -6,6 +6,7 @@
 
 mod elimination;
 mod horn;
+mod range;
 mod translate;
 
 pub use horn::{Clause, HornAnswer};
@@ -95,11 +96,15 @@ pub fn before_first_context(prepare: fn()) {
     PREPARATION.get_or_init(|| prepare);
 }
 
+pub fn expect_work() {
+    PREPARATION.get().inspect(|prepare| prepare());
+}
+
 /// Z3 would otherwise catch Ctrl-C and answer "unknown", and print warnings of its own.
 fn configure() {
     static DONE: Once = Once::new();
     DONE.call_once(|| {
-        PREPARATION.get().inspect(|prepare| prepare());
+        expect_work();
         z3::set_global_param("ctrl_c", "false");
         z3::set_global_param("warning", "false");
     });

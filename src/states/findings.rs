@@ -43,7 +43,7 @@ impl Specification {
 
     /// Two instances of a state are one if a manifest gives their arguments the same values.
     pub fn has_one_graph(&self) -> Result<(), Undecided> {
-        let is_open = |own: &Template| matches!(own, Template::Open(_));
+        let is_open = |own: &Template| matches!(own, Template::Open(_) | Template::Get(_));
         for (name, variable) in self.variables.iter().filter(|(_, own)| own.arguments.iter().any(is_open)) {
             let may_be_same = |(one, other): (&Template, &Template)| one == other || is_open(one) || is_open(other);
             let twin = self.variables.iter().find(|(other_name, other)| {

@@ -5,7 +5,7 @@ mod space;
 mod template;
 mod temporal;
 
-pub use space::{Arc, Space};
+pub use space::Space;
 pub use template::{Place, Template};
 pub use temporal::Signals;
 

@@ -184,7 +184,10 @@ impl<'a> Space<'a> {
         let (set, to) = if fails { (&transition.on_error, on_error) } else { (&transition.after, to) };
         let changed = set.iter().filter(|(variable, value)| self.value(from as usize, *variable) != *value);
         let values = changed.map(|(variable, _)| self.spelt(to as usize, *variable)).collect();
-        Event::step(transition.name.clone(), if fails { "fails" } else { "" }.into(), values)
+        Event {
+            span: Some(transition.span),
+            ..Event::step(transition.name.clone(), if fails { "fails" } else { "" }.into(), values)
+        }
     }
 
     pub fn run_to(&self, state: usize) -> Vec<Event> {

@@ -40,6 +40,16 @@ impl Template {
         if let Template::Get(place) = self { Template::Set(place) } else { self }
     }
 
+    /// Whether working it out or matching it sets a variable or uses up a value.
+    pub fn has_effect(&self) -> bool {
+        match self {
+            Template::List(parts) => parts.iter().any(Template::has_effect),
+            Template::Fields(fields) => fields.iter().any(|(_, value)| value.has_effect()),
+            Template::Message { value, .. } => value.has_effect(),
+            other => matches!(other, Template::Set(_) | Template::Qualifier { .. }),
+        }
+    }
+
     pub fn size(&self) -> usize {
         1 + match self {
             Template::List(parts) | Template::Qualifier { arguments: parts, .. } => {

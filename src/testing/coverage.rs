@@ -1,15 +1,20 @@
 //! What the runs of a protocol have tried so far, and where to go next.
 
 use super::boundaries::boundaries;
-use crate::explore::shortest_path;
+use crate::explore::{cycles, shortest_path};
 use crate::logic::Term;
-use crate::protocol::graph::{EdgeId, Graph, NodeId};
+use crate::protocol::Protocol;
+use crate::protocol::graph::{Edge, EdgeId, Graph, NodeId};
 use crate::protocol::stepper::Stepper;
 
 /// How often a message is hoped for, where it is the tested role or a guard that decides.
 pub const PATIENCE: usize = 24;
 /// Earlier values can rule a boundary out, so it is tried in so many runs.
 const RUNS_FOR_A_BOUNDARY: usize = 4;
+
+/// How often a message with values is sent, and how often one run goes through each message of a loop.
+const DRAWS: usize = 32;
+const ROUNDS: usize = 8;
 
 struct Boundary {
     condition: Term,
@@ -19,7 +24,11 @@ struct Boundary {
 
 #[derive(Default)]
 struct Tried {
-    is_taken: bool,
+    takes: usize,
+    /// The run in which it was last taken, how often in that, and the most in any.
+    rounds: (usize, usize, usize),
+    /// How often it should be taken in all, and in one run.
+    wanted: [usize; 2],
     hopes: usize,
     boundaries: Option<Vec<Boundary>>,
 }
@@ -33,14 +42,25 @@ pub struct Coverage<'a> {
 }
 
 impl<'a> Coverage<'a> {
-    pub fn new(graph: &'a Graph) -> Coverage<'a> {
-        let edges =
-            graph.edges.iter().map(|edge| Tried { is_taken: edge.action().is_none(), ..Tried::default() }).collect();
+    pub fn new(protocol: &Protocol, graph: &'a Graph) -> Coverage<'a> {
+        let mut cycle = vec![None; graph.nodes()];
+        for (number, nodes) in cycles(graph.nodes(), |node| graph.steps(node).map(|(_, to)| to)).into_iter().enumerate()
+        {
+            nodes.into_iter().for_each(|node| cycle[node] = Some(number));
+        }
+        let wanted = |edge: &Edge| match edge.action() {
+            None => [0; 2],
+            Some(action) => [
+                if protocol.actions[action].payload.is_empty() { 1 } else { DRAWS },
+                if cycle[edge.from].is_some() && cycle[edge.from] == cycle[edge.to] { ROUNDS } else { 1 },
+            ],
+        };
+        let edges = graph.edges.iter().map(|edge| Tried { wanted: wanted(edge), ..Tried::default() }).collect();
         Coverage { graph, edges, run: 1, progress: 0 }
     }
 
     pub fn is_taken(&self, edge: EdgeId) -> bool {
-        self.edges[edge].is_taken
+        self.edges[edge].takes > 0
     }
 
     fn is_open(&self, boundary: &Boundary) -> bool {
@@ -50,8 +70,11 @@ impl<'a> Coverage<'a> {
     /// The first edge on the way to something new.
     pub fn heading(&self, from: NodeId) -> Option<EdgeId> {
         let hopeful = |node: NodeId| self.graph.steps(node).filter(|&(edge, _)| self.edges[edge].hopes < PATIENCE);
-        let is_wanted =
-            |own: &Tried| !own.is_taken || own.boundaries.iter().flatten().any(|boundary| self.is_open(boundary));
+        let is_wanted = |own: &Tried| {
+            own.takes < own.wanted[0]
+                || own.rounds.2 < own.wanted[1]
+                || own.boundaries.iter().flatten().any(|boundary| self.is_open(boundary))
+        };
         let goal = |node: NodeId| hopeful(node).map(|(edge, _)| edge).find(|&edge| is_wanted(&self.edges[edge]));
         let (way, end) = shortest_path(from, |&node| hopeful(node), |&node| goal(node).is_some())?;
         way.first().copied().or(goal(end))
@@ -79,7 +102,9 @@ impl<'a> Coverage<'a> {
     }
 
     pub fn take(&mut self, edge: EdgeId) {
-        self.progress += usize::from(!std::mem::replace(&mut self.edges[edge].is_taken, true));
-        self.edges[edge].hopes = 0;
+        let own = &mut self.edges[edge];
+        let rounds = 1 + if own.rounds.0 == self.run { own.rounds.1 } else { 0 };
+        self.progress += usize::from(own.takes < own.wanted[0] || (own.rounds.2 < rounds && rounds <= own.wanted[1]));
+        (own.takes, own.rounds, own.hopes) = (own.takes + 1, (self.run, rounds, own.rounds.2.max(rounds)), 0);
     }
 }

@@ -2,6 +2,7 @@
 
 use super::adapter::{Adapter, Broken};
 use crate::states::{Interaction, Place, Specification, Template, Transition};
+use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::{Map, Value as Json, json};
 
@@ -19,6 +20,7 @@ impl From<Broken> for Trouble {
 pub struct Evaluator<'a> {
     specification: &'a Specification,
     pub adapter: Adapter,
+    locals: &'a [(String, String)],
     held: FxHashMap<Place, Json>,
     /// For each qualifier, the values that it has met.
     used: FxHashMap<String, FxHashSet<Json>>,
@@ -27,7 +29,7 @@ pub struct Evaluator<'a> {
 
 impl<'a> Evaluator<'a> {
     pub fn new(specification: &'a Specification, adapter: Adapter, random: fastrand::Rng) -> Evaluator<'a> {
-        Evaluator { specification, adapter, held: Default::default(), used: Default::default(), random }
+        Evaluator { specification, adapter, locals: &[], held: Default::default(), used: Default::default(), random }
     }
 
     pub fn reset(&mut self) -> Result<(), Broken> {
@@ -36,7 +38,8 @@ impl<'a> Evaluator<'a> {
         self.adapter.reset()
     }
 
-    pub fn begin(&mut self, transition: &Transition) -> Result<(), Broken> {
+    pub fn begin(&mut self, transition: &'a Transition) -> Result<(), Broken> {
+        self.locals = &transition.locals;
         self.held.retain(|place, _| matches!(place, Place::Field(..)));
         if self.adapter.evaluates {
             self.adapter.insist(
@@ -83,6 +86,17 @@ impl<'a> Evaluator<'a> {
                     return Err(Trouble::Failed(format!("the adapter's `values` have no `{name}`")));
                 }
                 _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// An event between two untested roles goes nowhere, but later events may need the values that it makes.
+    pub fn pass_over(&mut self, event: &Interaction) -> Result<(), Trouble> {
+        for (_, template) in event.arguments.iter().filter(|(_, own)| own.has_effect()) {
+            match self.adapter.evaluates {
+                true => drop(self.adapter.ask(&json!({"type": "pass", "template": template}))?),
+                false => drop(self.generate(template, false)?),
             }
         }
         Ok(())
@@ -176,7 +190,8 @@ impl<'a> Evaluator<'a> {
         match (template, value) {
             (Template::Message { value: inner, .. }, _) => self.compare(path, inner, value)?,
             (Template::Fields(fields), Json::Object(received)) => {
-                for (name, own) in fields {
+                // A value is kept or used up only once the plain fields have matched.
+                for (name, own) in fields.iter().sorted_by_key(|(_, own)| own.has_effect()) {
                     let field =
                         received.get(name).ok_or_else(|| Trouble::Failed(format!("`{path}` has no `{name}`")))?;
                     self.compare(&format!("{path}.{name}"), own, field)?;
@@ -191,7 +206,23 @@ impl<'a> Evaluator<'a> {
                 }
             }
             (Template::Fields(_) | Template::List(_), _) => return unlike(template),
-            (Template::Set(place), _) => drop(self.held.insert(place.clone(), value.clone())),
+            (Template::Set(place), _) => {
+                let kind = match place {
+                    Place::Local(name) => {
+                        self.locals.iter().find(|(own, _)| own == name).map(|(_, kind)| kind.as_str())
+                    }
+                    Place::Field(role, field) => self.specification.roles[role][field]["type"].as_str(),
+                };
+                let fits = [
+                    ("bool", value.is_boolean()),
+                    ("int", value.is_i64() || value.is_u64()),
+                    ("string", value.is_string()),
+                ];
+                if let Some((kind, _)) = fits.iter().find(|(own, fits)| Some(*own) == kind && !fits) {
+                    return unlike(&format!("a value of type `{kind}`"));
+                }
+                self.held.insert(place.clone(), value.clone());
+            }
             (Template::Qualifier { name, class, arguments, into }, _) => {
                 if !self.accepts(name, class, arguments, value)? {
                     return unlike(template);

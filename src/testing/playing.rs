@@ -3,11 +3,12 @@
 //! Each run heads for the nearest message that has not been seen, or has a boundary value left to try.
 
 use super::adapter::{Adapter, Broken};
+use super::boundaries::far_out;
 use super::coverage::{Coverage, PATIENCE};
 use super::{Case, Outcome, Progress};
 use crate::diagnostic::{Code, Datum, Diagnostic, Event, Run, counted};
 use crate::explore::shortest_path;
-use crate::logic::{Value, Variable};
+use crate::logic::{Term, Value, Variable};
 use crate::protocol::graph::EdgeId;
 use crate::protocol::narrate::{bare_event, item_datum};
 use crate::protocol::stepper::Sent;
@@ -59,7 +60,7 @@ impl<'a> Player<'a> {
         timeout: Duration,
         random: fastrand::Rng,
     ) -> Player<'a> {
-        let coverage = Coverage::new(follower.stepper.graph);
+        let coverage = Coverage::new(follower.stepper.protocol, follower.stepper.graph);
         Player { follower, role, adapter, solver, timeout, random, coverage, run: Vec::new() }
     }
 
@@ -183,7 +184,7 @@ impl<'a> Player<'a> {
             .map_err(|broken| self.stopped(broken))?;
         if !reply.ok {
             return Err(Ending::Failed(Box::new(
-                self.follower.refusal(format!("{role} sent nothing that could be read: {}", reply.reason())),
+                self.follower.refusal(format!("no message came from {role} ({})", reply.reason())),
             )));
         }
         let values = serde_json::from_str::<Values>(reply.values.as_ref().map_or("[]", |raw| raw.get())).ok();
@@ -248,14 +249,18 @@ impl<'a> Player<'a> {
         };
         let (untried, held) =
             (self.coverage.untried(&self.follower.stepper, edge), self.follower.stepper.positions[0].values.clone());
-        for boundary in untried.iter().map(Some).chain([None; MOST_DRAWS]) {
+        let is_number =
+            protocol.actions[action].payload.iter().all(|shape| !matches!(shape, Shape::Text | Shape::Opaque(_)));
+        let far = (is_number && self.random.bool()).then(|| (None, far_out(&open.slots, &mut self.random)));
+        let wishes = untried.into_iter().map(|(number, own)| (Some(number), own)).chain(far);
+        for (boundary, wish) in wishes.chain(std::iter::repeat_n((None, Term::truth(true)), MOST_DRAWS)) {
             self.solver.deadline = Instant::now() + self.timeout;
             let mut read = |own: Variable| own.position().map_or(held.get(&own), |slot| open.slots.get(slot)).cloned();
-            let wanted = boundary.map_or(condition.clone(), |(_, own)| condition.and(&own.substitute(&mut read)));
+            let wanted = condition.and(&wish.substitute(&mut read));
             let drawn = draw(protocol, &open, &wanted, self.solver, Some(&mut self.random))
-                .or_else(|fault| if boundary.is_some() { Ok(None) } else { Err(Ending::Stopped(fault)) })?;
-            boundary.into_iter().for_each(|(number, _)| self.coverage.tried(edge, *number, drawn.is_some()));
-            if drawn.is_none() && boundary.is_none() {
+                .or_else(|fault| if !wish.is_true() { Ok(None) } else { Err(Ending::Stopped(fault)) })?;
+            boundary.into_iter().for_each(|number| self.coverage.tried(edge, number, drawn.is_some()));
+            if drawn.is_none() && wish.is_true() {
                 break;
             }
             let Some(values) = drawn.and_then(|sent| self.written(message, &sent)) else { continue };

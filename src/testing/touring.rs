@@ -74,6 +74,15 @@ impl<'a> Tour<'a> {
             .filter(|&arc| self.marks[arc].is_none())
             .for_each(|arc| self.cases[self.space.arcs[arc].transition as usize].missed += 1);
         let [passed, all] = [planned().filter(|&arc| self.marks[arc] == Some(Mark::Passed)).count(), planned().count()];
+        let unplanned = self
+            .cases
+            .iter()
+            .zip(&self.space.specification.transitions)
+            .filter(|(case, _)| case.passed + case.missed == 0 && case.failure.is_none());
+        others.extend(unplanned.map(|(case, own)| {
+            Diagnostic::warning(Code::NeverFires, own.span, format!("`{}` is not tested", case.name))
+                .here("no run comes to it, unless after a failure")
+        }));
         let steps = self.cases.iter().map(|case| case.passed).sum();
         Outcome {
             cases: self.cases,
@@ -126,9 +135,9 @@ impl<'a> Tour<'a> {
         self.evaluator.begin(transition).map_err(|broken| (transition.span, broken))?;
         for event in transition.events.iter().filter(|own| own.class.is_some()) {
             let [waits, fires] = [&event.from, &event.to].map(|role| self.tested.contains(role));
-            match (waits || fires).then(|| self.evaluator.run(event, waits)) {
-                Some(Err(Trouble::Broken(broken))) => return Err((event.span, broken)),
-                Some(Err(Trouble::Failed(reason))) => {
+            match if waits || fires { self.evaluator.run(event, waits) } else { self.evaluator.pass_over(event) } {
+                Err(Trouble::Broken(broken)) => return Err((event.span, broken)),
+                Err(Trouble::Failed(reason)) if waits || fires => {
                     let message = format!(
                         "`{}` fails: `{}` {}",
                         transition.name,

@@ -177,10 +177,8 @@ impl<'a> Follower<'a> {
             lacking.into_iter().next().filter(|_| whole.is_empty()).map_or(Ok(whole), Err)
         });
         let whole = whole.map_err(|reason| self.refusal(format!("{} is not allowed: {reason}", subject())))?;
-        for sent in &whole {
-            if self.stepper.step(sent).map_err(|exceeded| exceeded.at(protocol.span))? {
-                return Ok(sent.clone());
-            }
+        if let Some(first) = self.stepper.step_any(&whole).map_err(|exceeded| exceeded.at(protocol.span))? {
+            return Ok(whole[first].clone());
         }
         let Some(at) = whole.iter().find_map(|sent| self.objection(sent.action)) else {
             return Err(Box::new(self.refusal(format!("{} is not allowed here", subject()))));
@@ -192,7 +190,12 @@ impl<'a> Follower<'a> {
             .join(", ");
         let assertions =
             protocol.messages.iter().filter_map(|own| own.assertion.as_ref()).filter(|own| own.formula.span == at);
-        let read = assertions.flat_map(|own| &own.formula.uses).map(|own| own.name).collect_vec();
+        let is_sent = |name: &NameId| typed.values.iter().any(|(own, _)| *own == Some(&protocol.names[*name].text));
+        let read = assertions
+            .flat_map(|own| &own.formula.uses)
+            .map(|own| own.name)
+            .filter(|name| !is_sent(name))
+            .collect_vec();
         let earlier = self
             .stepper
             .positions

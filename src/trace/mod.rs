@@ -7,6 +7,7 @@ pub mod monitor;
 pub mod protocol;
 pub mod record;
 mod shortcut;
+mod strings;
 
 use crate::diagnostic::Diagnostic;
 use crate::source::Sources;

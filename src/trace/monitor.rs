@@ -2,14 +2,22 @@
 
 use super::follower::Follower;
 use super::record::Record;
-use super::shortcut::Shortcut;
+use super::shortcut::{Mark, Shortcut};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::limits::{Exceeded, LINE_BYTES};
 use crate::source::Span;
+use std::collections::VecDeque;
 use std::io::{self, BufRead, BufReader, Read};
 
 /// Lines that may wait for their places before the exact stepper is asked whether they can have any.
-const MOST_UNSETTLED: usize = 64;
+const MOST_UNSETTLED: usize = 4_096;
+
+pub struct Log<'a> {
+    pub name: &'a str,
+    pub lines: Box<dyn Read + 'a>,
+    /// Whether more may be a while in coming.
+    pub would_wait: &'a dyn Fn() -> bool,
+}
 
 pub enum Stop {
     /// With the line of the log.
@@ -20,10 +28,19 @@ pub enum Stop {
 pub struct Monitor<'a> {
     pub follower: Follower<'a>,
     shortcut: Shortcut<'a>,
-    is_on_shortcut: bool,
-    /// The lines that the shortcut has not seen through yet.
-    unsettled: Vec<(usize, String)>,
+    /// While the shortcut is in use: a mark whose lines have all found their places since, and the next that may become one.
+    marks: Option<[Mark; 2]>,
+    /// The lines that the first of those lacks.
+    unsettled: VecDeque<(usize, String)>,
     pub messages: usize,
+}
+
+fn text(bytes: &[u8]) -> Result<&str, Box<Diagnostic>> {
+    Exceeded::unless_within(bytes.len(), LINE_BYTES, "bytes in a line")
+        .map_err(|exceeded| exceeded.at(Span::default()))?;
+    let line = str::from_utf8(bytes)
+        .map_err(|_| Diagnostic::error(Code::Unreadable, Span::default(), "this line is not UTF-8"))?;
+    Ok(line.trim_start_matches('\u{feff}').trim_ascii())
 }
 
 fn parsed(number: usize, line: &str) -> Result<Record<'_>, Stop> {
@@ -44,64 +61,79 @@ fn parsed(number: usize, line: &str) -> Result<Record<'_>, Stop> {
 
 impl<'a> Monitor<'a> {
     pub fn new(follower: Follower<'a>) -> Monitor<'a> {
-        let mut shortcut = Shortcut::new(&follower);
-        let is_on_shortcut = shortcut.resume(&follower.stepper.positions).is_some();
-        Monitor { follower, shortcut, is_on_shortcut, unsettled: Vec::new(), messages: 0 }
+        let mut monitor = Monitor {
+            shortcut: Shortcut::new(&follower),
+            follower,
+            marks: None,
+            unsettled: VecDeque::new(),
+            messages: 0,
+        };
+        monitor.resume(0);
+        monitor
     }
 
     /// Afterwards the follower stands where the log ends.
-    pub fn follow(&mut self, log: impl Read) -> Result<(), Stop> {
-        let (mut log, mut bytes) = (BufReader::with_capacity(1 << 18, log), Vec::new());
+    pub fn follow(&mut self, Log { lines, would_wait, .. }: Log) -> Result<(), Stop> {
+        let (mut log, mut bytes) = (BufReader::with_capacity(1 << 18, lines), Vec::new());
         for number in 1.. {
             // Before waiting for more, nothing is left unjudged.
-            if log.buffer().is_empty() && !self.unsettled.is_empty() {
+            if log.buffer().is_empty() && !self.unsettled.is_empty() && would_wait() {
                 self.catch_up()?;
             }
             bytes.clear();
             if log.by_ref().take(LINE_BYTES as u64 + 1).read_until(b'\n', &mut bytes).map_err(Stop::Unreadable)? == 0 {
                 break;
             }
-            if let Err(stop) = self.line(number, &bytes) {
-                return self.catch_up().and(Err(stop));
-            }
+            self.line(number, &bytes)?;
         }
         self.catch_up()
     }
 
     fn line(&mut self, number: usize, bytes: &[u8]) -> Result<(), Stop> {
-        let fault = |found| Stop::Fault(number, Box::new(found));
-        Exceeded::unless_within(bytes.len(), LINE_BYTES, "bytes in a line")
-            .map_err(|exceeded| fault(exceeded.at(Span::default())))?;
-        let line = str::from_utf8(bytes)
-            .map_err(|_| fault(Diagnostic::error(Code::Unreadable, Span::default(), "this line is not UTF-8")))?;
-        let line = line.trim_start_matches('\u{feff}').trim_ascii();
+        let line = text(bytes).or_else(|fault| self.catch_up().and(Err(Stop::Fault(number, fault))))?;
         if line.is_empty() {
             return Ok(());
         }
-        let record = parsed(number, line)?;
+        let record = parsed(number, line).or_else(|stop| self.catch_up().and(Err(stop)))?;
         self.messages += 1;
-        if !self.is_on_shortcut {
-            self.follower.take(&record).map_err(|fault| Stop::Fault(number, fault))?;
-            self.is_on_shortcut = self.shortcut.resume(&self.follower.stepper.positions).is_some();
-            return Ok(());
+        match self.marks.as_mut().map(|marks| (marks, self.shortcut.take(number, &record, &self.follower))) {
+            Some((marks, Some(()))) if self.shortcut.waiting().is_none() => {
+                *marks = [number; 2].map(|line| self.shortcut.mark(line));
+                self.shortcut.forget_before(&marks[0]);
+                self.unsettled.clear();
+            }
+            Some(([sure, latest], Some(()))) if self.unsettled.len() < MOST_UNSETTLED => {
+                self.unsettled.push_back((number, line.into()));
+                if self.shortcut.waiting() > Some(latest.line()) {
+                    *sure = std::mem::replace(latest, self.shortcut.mark(number));
+                    self.shortcut.forget_before(sure);
+                    self.unsettled.retain(|(number, _)| sure.lacks(*number));
+                }
+            }
+            _ => {
+                self.catch_up()?;
+                self.follower.take(&record).map_err(|fault| Stop::Fault(number, fault))?;
+                self.resume(number);
+            }
         }
-        let is_settled = self.shortcut.take(&record, &self.follower);
-        if is_settled == Some(true) {
-            self.unsettled.clear();
-            return Ok(());
-        }
-        self.unsettled.push((number, line.into()));
-        if is_settled.is_none() || self.unsettled.len() > MOST_UNSETTLED { self.catch_up() } else { Ok(()) }
+        Ok(())
     }
 
+    fn resume(&mut self, line: usize) {
+        self.unsettled.clear();
+        self.marks = self
+            .shortcut
+            .resume(&self.follower.stepper.positions)
+            .map(|()| [line; 2].map(|line| self.shortcut.mark(line)));
+    }
+
+    /// Brings the exact stepper to where the shortcut is, and so judges the lines between.
     fn catch_up(&mut self) -> Result<(), Stop> {
-        if std::mem::take(&mut self.is_on_shortcut) {
-            self.follower.stepper.positions = vec![self.shortcut.rewind()];
-        }
-        for (number, line) in std::mem::take(&mut self.unsettled) {
-            self.follower.take(&parsed(number, &line)?).map_err(|fault| Stop::Fault(number, fault))?;
-        }
-        self.is_on_shortcut = self.shortcut.resume(&self.follower.stepper.positions).is_some();
-        Ok(())
+        let Some([sure, _]) = &self.marks else { return Ok(()) };
+        self.follower.stepper.positions = vec![self.shortcut.position(sure)];
+        let mut lines = self.unsettled.iter();
+        lines.try_for_each(|(number, line)| {
+            self.follower.take(&parsed(*number, line)?).map(drop).map_err(|fault| Stop::Fault(*number, fault))
+        })
     }
 }

@@ -87,6 +87,10 @@ pub fn json_value(shape: &Shape, raw: &str) -> Option<Vec<Term>> {
             let scale = num_rational::BigRational::from_integer(10.into()).pow(exponent);
             Some(vec![Term::constant(crate::logic::Value::Real(value(shape, digits)?[0].value()?.rational()? * scale))])
         }
+        _ if shape.is_integer() && raw.contains(['.', 'e', 'E']) && !raw.starts_with('"') => {
+            let number = json_value(&Shape::Real, raw)?[0].value()?.rational()?;
+            number.is_integer().then(|| vec![Term::integer(number.to_integer())])
+        }
         _ => value(shape, raw),
     }
 }

@@ -1,25 +1,25 @@
 //! Follows a protocol on machine integers, for as long as there is one way on.
 //!
-//! It only ever accepts. Whatever it cannot take, it takes back, for the exact stepper to judge.
+//! It only ever accepts. Whatever it cannot take is for the exact stepper to judge, from an earlier mark.
 
 use super::follower::Follower;
 use super::record::Record;
+use super::strings::{Strings, spelt};
 use crate::explore::reachable;
+use crate::limits::EARLY_MESSAGES;
 use crate::logic::compiled::{Compiled, small};
-use crate::logic::{Sort, Term, Value, Variable};
+use crate::logic::{Sort, Term, Variable};
 use crate::protocol::graph::NodeId;
 use crate::protocol::stepper::Position;
 use crate::protocol::{ActionId, Protocol, RoleId, Shape};
 use indexmap::IndexSet;
 use itertools::Itertools;
-use num_bigint::{BigInt, Sign};
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 use std::borrow::Cow;
+use std::collections::VecDeque;
 
-/// Strings that no variable holds are forgotten once there are so many.
-const MOST_STRINGS: usize = 1_024;
-const MOST_SILENT_STEPS: usize = 1_000;
+const MOST_STEPS_AT_ONCE: usize = 10_000;
 
 type Payload = SmallVec<[i64; 6]>;
 
@@ -44,20 +44,42 @@ pub struct Shortcut<'a> {
     /// The variables that matter. They follow the payload in `slots`.
     registers: IndexSet<Variable, FxBuildHasher>,
     identities: FxHashSet<Variable>,
-    /// A string too long to be its own identity goes by its place here, counted down from -1. Literals come first.
-    strings: IndexSet<Box<[u8]>, FxBuildHasher>,
+    strings: Strings,
     payload_size: usize,
     slots: Vec<i64>,
     is_set: Vec<bool>,
     node: NodeId,
-    early: Vec<(ActionId, Payload)>,
-    /// Where it stood when no message was waiting for its place, and what has been overwritten since.
-    settled_at: NodeId,
-    overwritten: Vec<(usize, i64, bool)>,
+    early: VecDeque<Early>,
+    /// The old value of each register that has been set, since the oldest mark that is still of use.
+    overwritten: VecDeque<(usize, i64, bool)>,
+    forgotten: usize,
 }
 
-fn spelt(identity: &Value) -> Option<Vec<u8>> {
-    if let Value::Int(number) = identity { Some(number.to_bytes_be().1.split_off(1)) } else { None }
+struct Early {
+    line: usize,
+    action: ActionId,
+    payload: Payload,
+}
+
+/// Where the shortcut stood after some line.
+#[derive(Default)]
+pub struct Mark {
+    node: NodeId,
+    overwritten: usize,
+    line: usize,
+    /// The lines that had not found their places.
+    early: Vec<usize>,
+}
+
+impl Mark {
+    /// Whether a line must be taken again by whoever goes on from here.
+    pub fn lacks(&self, line: usize) -> bool {
+        line > self.line || self.early.contains(&line)
+    }
+
+    pub fn line(&self) -> usize {
+        self.line
+    }
 }
 
 impl<'a> Shortcut<'a> {
@@ -101,14 +123,12 @@ impl<'a> Shortcut<'a> {
                     .map(|(variable, _)| *variable),
             );
         }
-        let strings: IndexSet<Box<[u8]>, _> = protocol.literals.iter().map(|text| text.as_bytes().into()).collect();
+        let strings = Strings::new(protocol.literals.iter());
         let payload_size = transitions.iter().map(|own| own.chosen.len()).max().unwrap_or(0);
         let slot = |variable: Variable| {
             variable.position().or_else(|| Some(payload_size + registers.get_index_of(&variable)?))
         };
-        let compile = |term: &Term| {
-            Compiled::with_stand_ins(term, &slot, &|value| Some(-1 - strings.get_index_of(&*spelt(value)?)? as i64))
-        };
+        let compile = |term: &Term| Compiled::with_stand_ins(term, &slot, &|value| strings.known(&spelt(value)?));
         let commands = transitions.iter().map(|own| {
             let kept = own.assignments.iter().filter_map(|(variable, value)| Some((slot(*variable)?, value)));
             Some(Command {
@@ -148,86 +168,87 @@ impl<'a> Shortcut<'a> {
             is_set: vec![false; size],
             node: 0,
             early,
-            settled_at: 0,
+            forgotten: 0,
             overwritten,
-        }
-    }
-
-    fn identity(strings: &mut IndexSet<Box<[u8]>, FxBuildHasher>, bytes: &[u8]) -> i64 {
-        match bytes.len() {
-            0 => 0,
-            1..=7 => bytes.iter().fold(1, |number, &byte| number << 8 | i64::from(byte)),
-            _ => -1 - strings.get_index_of(bytes).unwrap_or_else(|| strings.insert_full(bytes.into()).0) as i64,
         }
     }
 
     /// Takes over from the exact stepper, if it can.
     pub fn resume(&mut self, positions: &[Position]) -> Option<()> {
         let position = positions.iter().exactly_one().ok().filter(|own| own.early.is_empty())?;
-        self.strings.truncate(self.protocol.literals.len());
+        self.strings.keep_only(std::iter::empty());
         self.is_set.fill(false);
         for (register, variable, value) in position
             .values
             .iter()
             .filter_map(|(variable, value)| Some((self.registers.get_index_of(variable)?, variable, value.value()?)))
         {
-            let stand_in = || {
-                Some(Shortcut::identity(
-                    &mut self.strings,
-                    &spelt(value).filter(|_| self.identities.contains(variable))?,
-                ))
-            };
+            let stand_in = || Some(self.strings.number(&spelt(value).filter(|_| self.identities.contains(variable))?));
             self.slots[self.payload_size + register] = small(value).or_else(stand_in)?;
             self.is_set[self.payload_size + register] = true;
         }
-        (self.node, self.settled_at) = (position.node, position.node);
+        self.node = position.node;
+        self.early.clear();
+        self.forgotten += self.overwritten.drain(..).len();
         Some(())
     }
 
-    /// Goes back to where no message was waiting.
-    pub fn rewind(&mut self) -> Position {
-        for (slot, value, is_set) in self.overwritten.drain(..).rev() {
-            (self.slots[slot], self.is_set[slot]) = (value, is_set);
+    pub fn mark(&self, line: usize) -> Mark {
+        Mark {
+            node: self.node,
+            overwritten: self.forgotten + self.overwritten.len(),
+            line,
+            early: self.early.iter().map(|own| own.line).collect(),
         }
-        self.early.clear();
-        let held = self.registers.iter().zip(self.payload_size..).filter(|(_, slot)| self.is_set[*slot]).map(
-            |(&variable, slot)| {
-                let value = match self.slots[slot] {
-                    value if variable.sort() == Sort::Bool => Term::truth(value != 0),
-                    value @ ..0 if self.identities.contains(&variable) => Term::integer(BigInt::from_bytes_be(
-                        Sign::Plus,
-                        &[&[1], &*self.strings[(-1 - value) as usize]].concat(),
-                    )),
-                    value => Term::integer(value),
-                };
-                (variable, value)
-            },
-        );
-        Position { node: self.settled_at, values: held.collect(), early: Vec::new() }
     }
 
-    /// Whether every message so far has found its place. `None` if it must be rewound.
-    pub fn take(&mut self, record: &Record, follower: &Follower) -> Option<bool> {
-        let message = self.read(record, follower)?;
-        self.early.push(message);
-        for _ in 0..MOST_SILENT_STEPS {
+    /// The oldest line that has not found its place.
+    pub fn waiting(&self) -> Option<usize> {
+        self.early.front().map(|own| own.line)
+    }
+
+    pub fn forget_before(&mut self, mark: &Mark) {
+        self.overwritten.drain(..mark.overwritten - std::mem::replace(&mut self.forgotten, mark.overwritten));
+        if self.strings.is_crowded() {
+            let waiting = self
+                .early
+                .iter()
+                .flat_map(|own| &own.payload)
+                .chain(self.overwritten.iter().map(|(_, value, _)| value));
+            self.strings.keep_only(self.slots.iter().chain(waiting).copied());
+        }
+    }
+
+    /// For the exact stepper to go on from.
+    pub fn position(&self, mark: &Mark) -> Position {
+        let (mut slots, mut is_set) = (self.slots.clone(), self.is_set.clone());
+        for &(slot, value, was_set) in self.overwritten.range(mark.overwritten - self.forgotten..).rev() {
+            (slots[slot], is_set[slot]) = (value, was_set);
+        }
+        let held = self.registers.iter().zip(self.payload_size..).filter(|(_, slot)| is_set[*slot]).map(
+            |(&variable, slot)| match slots[slot] {
+                value if variable.sort() == Sort::Bool => (variable, Term::truth(value != 0)),
+                value if self.identities.contains(&variable) => (variable, self.strings.identity(value)),
+                value => (variable, Term::integer(value)),
+            },
+        );
+        Position { node: mark.node, values: held.collect(), early: Vec::new() }
+    }
+
+    /// After `None` it is of no use until it resumes, but for the positions of earlier marks.
+    pub fn take(&mut self, line: usize, record: &Record, follower: &Follower) -> Option<()> {
+        let (action, payload) = self.read(record).filter(|_| self.early.len() < EARLY_MESSAGES)?;
+        self.early.push_back(Early { line, action, payload });
+        for _ in 0..MOST_STEPS_AT_ONCE {
             if !self.advance(follower)? {
-                if self.early.is_empty() {
-                    self.settled_at = self.node;
-                    self.overwritten.clear();
-                    if self.strings.len() > MOST_STRINGS + self.protocol.literals.len() + 2 * self.identities.len() {
-                        let position = self.rewind();
-                        self.resume(&[position])?;
-                    }
-                }
-                return Some(self.early.is_empty());
+                return Some(());
             }
         }
         None
     }
 
-    fn read(&mut self, record: &Record, follower: &Follower) -> Option<(ActionId, Payload)> {
-        let (protocol, graph) = (self.protocol, follower.stepper.graph);
+    fn read(&mut self, record: &Record) -> Option<(ActionId, Payload)> {
+        let protocol = self.protocol;
         let is_role = |name: &Option<super::record::Word>, role: RoleId| {
             name.as_ref().is_none_or(|name| name.0 == protocol.roles[role])
         };
@@ -235,14 +256,7 @@ impl<'a> Shortcut<'a> {
             is_role(&record.from, protocol.actions[own.action].from)
                 && is_role(&record.to, protocol.actions[own.action].to)
         };
-        let reading = self.readings.get(&*record.label.0)?.iter().filter(fits).exactly_one().or_else(|several| {
-            let is_next = |own: &&Reading| {
-                self.early.is_empty()
-                    && graph.edges_from(self.node).iter().any(|edge| edge.action() == Some(own.action))
-            };
-            several.filter(is_next).exactly_one().map_err(drop)
-        });
-        let (reading, mut given) = (reading.ok()?, 0u64);
+        let (reading, mut given) = (self.readings.get(&*record.label.0)?.iter().filter(fits).exactly_one().ok()?, 0u64);
         let mut payload: Payload = smallvec::smallvec![0; reading.slots];
         for (position, (name, raw)) in record.values.0.iter().enumerate() {
             let named = |name: &super::record::Word| {
@@ -264,11 +278,9 @@ impl<'a> Shortcut<'a> {
                         Cow::Borrowed(raw.strip_prefix('"')?.strip_suffix('"')?)
                     };
                     (payload[slot], payload[slot + 1]) =
-                        (text.chars().count() as i64, Shortcut::identity(&mut self.strings, text.as_bytes()));
+                        (text.chars().count() as i64, self.strings.number(text.as_bytes()));
                 }
-                Shape::Opaque(_) => {
-                    payload[slot] = Shortcut::identity(&mut self.strings, super::record::canonical(raw)?.as_bytes())
-                }
+                Shape::Opaque(_) => payload[slot] = self.strings.number(super::record::canonical(raw)?.as_bytes()),
                 _ => payload[slot] = raw.parse().ok()?,
             }
         }
@@ -287,7 +299,7 @@ impl<'a> Shortcut<'a> {
         for number in stepper.graph.leaving(self.node) {
             let edge = &stepper.graph.edges[number];
             can_wait |= edge.action().is_some();
-            let matched = stepper.matching(edge, self.early.iter().map(|(action, _)| *action));
+            let matched = stepper.matching(edge, self.early.iter().map(|own| own.action));
             if matched.is_some() || edge.action().is_none() {
                 self.load(matched);
                 if self.commands[number].as_ref()?.guard.holds(&self.slots)?
@@ -305,7 +317,7 @@ impl<'a> Shortcut<'a> {
         let assignments = &self.commands[number].as_ref()?.assignments;
         let values: Payload = assignments.iter().map(|(_, value)| value.value(&self.slots)).collect::<Option<_>>()?;
         for (&(slot, _), value) in assignments.iter().zip(values) {
-            self.overwritten.push((
+            self.overwritten.push_back((
                 slot,
                 std::mem::replace(&mut self.slots[slot], value),
                 std::mem::replace(&mut self.is_set[slot], true),
@@ -317,8 +329,8 @@ impl<'a> Shortcut<'a> {
     }
 
     fn load(&mut self, message: Option<usize>) {
-        message
-            .into_iter()
-            .for_each(|number| self.slots[..self.early[number].1.len()].copy_from_slice(&self.early[number].1));
+        message.into_iter().for_each(|number| {
+            self.slots[..self.early[number].payload.len()].copy_from_slice(&self.early[number].payload)
+        });
     }
 }

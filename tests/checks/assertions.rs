@@ -1,5 +1,5 @@
 use crate::support::{body, file, help, run};
-use scribble_check::driver::Verdict;
+use scribble_check::Verdict;
 
 #[test]
 fn progress_fails_with_the_values_that_show_it() {

@@ -104,5 +104,7 @@ fn running_out_of_time_is_undecided() {
 
 #[test]
 fn the_version_names_z3() {
-    assert!(piped(&["--version"], "").output.contains(&format!("(Z3 {})", scribble_check::solve::version())));
+    assert!(
+        piped(&["--version"], "").output.contains(&format!("(Z3 {})", z3::full_version().trim_start_matches("Z3 ")))
+    );
 }

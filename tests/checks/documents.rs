@@ -1,7 +1,7 @@
 //! The examples and the manual say what the program does.
 
-use crate::support::{file, model, run_in};
-use scribble_check::diagnostic::Code;
+use crate::support::{file, folder, model, python, run_in, specification};
+use scribble_check::Code;
 use serde_json::Value;
 use std::path::Path;
 
@@ -9,81 +9,114 @@ fn root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR"))
 }
 
-/// The contents of each fenced block of the given kind, in the README and the manual.
-fn blocks(kind: &str) -> Vec<String> {
-    let pages = std::fs::read_dir(root().join("docs"))
+fn page(name: &str) -> String {
+    std::fs::read_to_string(root().join(name)).unwrap()
+}
+
+/// What follows each opening fence, and the block's contents.
+fn blocks(text: &str) -> Vec<(&str, &str)> {
+    text.split("```").skip(1).step_by(2).map(|block| block.split_once('\n').unwrap()).collect()
+}
+
+fn title(heading: &str) -> Option<&str> {
+    heading.split('"').nth(1)
+}
+
+/// All but the tutorial and the reference of codes, whose examples are wrong on purpose.
+fn pages() -> Vec<String> {
+    let names = std::fs::read_dir(root().join("docs"))
         .unwrap()
-        .map(|entry| entry.unwrap().path())
-        .chain([root().join("README.md")]);
-    let within = |page: String| {
-        page.split(&format!("```{kind}\n"))
-            .skip(1)
-            .map(|rest| rest.split("```").next().unwrap().to_owned())
-            .collect::<Vec<_>>()
-    };
-    pages.flat_map(|page| within(std::fs::read_to_string(page).unwrap())).collect()
+        .map(|entry| format!("docs/{}", entry.unwrap().file_name().display()));
+    let names = names
+        .filter(|name| name.ends_with(".md") && !["docs/tutorial.md", "docs/diagnostics.md"].contains(&name.as_str()));
+    names.chain(["README.md".into()]).map(|name| page(&name)).collect()
+}
+
+#[track_caller]
+fn replay(folder: &Path, transcript: &str) {
+    let (command, expected) = transcript.split_once('\n').unwrap();
+    let arguments: Vec<&str> = command.strip_prefix("$ scribble-check ").unwrap().split(' ').collect();
+    assert_eq!(run_in(folder, &arguments).output, expected);
+}
+
+fn findings(output: &str) -> Vec<String> {
+    let report: Value = serde_json::from_str(output).unwrap();
+    let found = report["files"].as_array().unwrap().iter().flat_map(|file| file["diagnostics"].as_array().unwrap());
+    found
+        .map(|own| format!("{} {}:{}:{}", own["code"], own["path"], own["line"], own["column"]).replace('"', ""))
+        .collect()
 }
 
 #[test]
-fn every_example_has_its_verdict() {
-    let report: Value =
-        serde_json::from_str(&run_in(&root().join("protocols"), &["--format", "json", "."]).output).unwrap();
-    let describe = |file: &Value| {
-        let findings = file["diagnostics"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .map(|found| format!(" {} {}:{}", found["code"], found["line"], found["column"]));
-        format!("{} {}{}", file["path"], file["verdict"], findings.collect::<String>()).replace('"', "")
-    };
+fn every_example_is_proved_but_the_wrong_ones() {
     assert_eq!(
-        report["files"].as_array().unwrap().iter().map(describe).collect::<Vec<_>>(),
+        findings(&run_in(&root().join("protocols"), &["--format", "json", "."]).output),
         [
-            "./commit.scr proved",
-            "./download.scr proved",
-            "./haggle.scr proved",
-            "./handover.csp proved",
-            "./login.nuscr proved",
-            "./norms/conference.nmc proved",
-            "./norms/pavement.nmc proved dead-end 23:1",
-            "./python/division.py proved",
-            "./python/sorting.py proved",
-            "./server.csp proved",
-            "./shop.scr proved",
-            "./testing/card.scr proved",
-            "./testing/card.stl proved",
-            "./wrong/auction.scr failed no-progress 4:3",
-            "./wrong/average.py failed division-by-zero 14:11",
-            "./wrong/delivery.scr failed unclear-end 4:3",
-            "./wrong/overdraft.scr failed broken-invariant 8:7",
-            "./wrong/refund.scr failed unknown-variable 6:29",
+            "dead-end ./norms/pavement.nmc:23:1",
+            "no-progress ./wrong/auction.scr:4:3",
+            "division-by-zero ./wrong/average.py:14:11",
+            "unclear-end ./wrong/delivery.scr:4:3",
+            "broken-invariant ./wrong/overdraft.scr:8:7",
+            "unknown-variable ./wrong/refund.scr:6:29",
         ]
     );
 }
 
 #[test]
-fn transcripts_come_out_as_printed() {
-    let transcripts = blocks("console");
-    assert!(!transcripts.is_empty());
-    for transcript in transcripts {
-        let (command, expected) = transcript.split_once('\n').unwrap();
-        let arguments: Vec<&str> = command.strip_prefix("$ scribble-check ").unwrap().split(' ').collect();
-        assert_eq!(run_in(root(), &arguments).output, expected);
+fn the_manual_has_true_transcripts_and_proved_examples() {
+    let pages = pages();
+    assert!(pages.iter().any(|page| page.contains("```console")));
+    for (heading, text) in pages.iter().flat_map(|page| blocks(page)) {
+        match heading {
+            "console" => replay(root(), text),
+            "scribble" => file(text).is_proved(),
+            "nmc" => model(text).is_proved(),
+            "stl" => specification(text).is_proved(),
+            "python" => python(text).is_proved(),
+            _ => {}
+        }
     }
 }
 
 #[test]
-fn protocols_in_the_manual_are_proved() {
-    let protocols = blocks("scribble");
-    assert!(!protocols.is_empty());
-    protocols.iter().for_each(|protocol| file(protocol).is_proved());
-    blocks("nmc").iter().for_each(|text| model(text).is_proved());
+fn the_tutorial_can_be_followed() {
+    let (tutorial, place) = (page("docs/tutorial.md"), folder(&[]));
+    assert!(tutorial.contains("```console"));
+    for (heading, text) in blocks(&tutorial) {
+        match title(heading) {
+            Some(name) => std::fs::write(place.path().join(name), text).unwrap(),
+            None if heading == "console" => replay(place.path(), text),
+            None => {}
+        }
+    }
 }
 
 #[test]
-fn every_code_is_in_the_manual() {
-    let page = std::fs::read_to_string(root().join("docs/diagnostics.md")).unwrap();
-    let missing: Vec<&str> =
-        Code::ALL.iter().map(|code| code.name()).filter(|name| !page.contains(&format!("| `{name}` |"))).collect();
-    assert_eq!(missing, [""; 0]);
+fn every_code_is_explained_with_a_wrong_and_a_mended_example() {
+    let reference = page("docs/diagnostics.md");
+    for code in Code::ALL.iter().map(|code| code.name()) {
+        let section = reference.split(&format!("### `{code}`\n")).nth(1).expect(code).split("\n##").next().unwrap();
+        let (wrong, mended) = section.split_once("\nMended:").expect(code);
+        assert!(run_in(root(), &["explain", code]).output.contains(wrong.trim_start().lines().next().unwrap()));
+        let (place, mut command) = (folder(&[]), None);
+        let [before, after] = [wrong, mended].map(|part| {
+            let files = blocks(part);
+            for (heading, text) in &files {
+                let path = place.path().join(title(heading).unwrap());
+                std::fs::create_dir_all(path.parent().unwrap()).and_then(|()| std::fs::write(&path, text)).unwrap();
+            }
+            command = part.split("Run `scribble-check ").nth(1).and_then(|rest| rest.split('`').next()).or(command);
+            let arguments = command.or_else(|| title(files[0].0)).unwrap().split(' ').chain(["--format", "json"]);
+            findings(&run_in(place.path(), &arguments.collect::<Vec<_>>()).output)
+        });
+        assert!(
+            before.len() == 1 && before[0].starts_with(&format!("{code} ")) && after.is_empty(),
+            "{code}: {before:?}, then {after:?}"
+        );
+    }
+}
+
+#[test]
+fn the_picture_in_the_readme_is_current() {
+    assert_eq!(run_in(root(), &["chart", "protocols/testing/card.scr"]).output, page("docs/card.svg"));
 }

@@ -80,3 +80,20 @@ fn independent_messages_come_in_any_order() {
     assert_eq!(judged(body, &["C D c []", "A B a []", "B C b []"], &["--complete"]), "passed");
     assert_eq!(judged(body, &["C D c []", "B C b []", "A B a []"], &[]), "nonconforming 2 2");
 }
+
+#[test]
+fn a_sender_may_stay_ahead_and_the_first_wrong_line_is_still_found() {
+    let body = "rec L { a(x: int) from A to B;\n@[y = x]\nb(y: int) from B to C; continue L; }";
+    let ahead = (0..20).map(|sent| format!("A B a [{sent}]"));
+    let mut log: Vec<String> =
+        ahead.chain((0..500).flat_map(|at| [format!("A B a [{}]", at + 20), format!("B C b [{at}]")])).collect();
+    assert_eq!(judged(body, &log.iter().map(String::as_str).collect::<Vec<_>>(), &[]), "passed");
+    log[701] = "B C b [0]".into();
+    assert_eq!(judged(body, &log.iter().map(String::as_str).collect::<Vec<_>>(), &[]), "nonconforming 702 3");
+}
+
+#[test]
+fn a_line_with_no_roles_may_be_any_message_with_its_label() {
+    let labels = [r#"{"label": "a"}"#, r#"{"label": "b"}"#, r#"{"label": "a"}"#];
+    assert_eq!(judged("a() from A to B; a() from C to D; b() from D to C;", &labels, &["--complete"]), "passed");
+}

@@ -1,5 +1,5 @@
 use crate::support::{body, file, help};
-use scribble_check::driver::Verdict;
+use scribble_check::Verdict;
 
 #[test]
 fn misspelt_names_get_a_suggestion() {

@@ -1,5 +1,5 @@
 use crate::support::{model, run};
-use scribble_check::driver::{Report, Verdict};
+use scribble_check::{Report, Verdict};
 
 fn shipped(name: &str) -> Report {
     model(&std::fs::read_to_string(format!("{}/protocols/norms/{name}.nmc", env!("CARGO_MANIFEST_DIR"))).unwrap())
@@ -8,7 +8,7 @@ fn shipped(name: &str) -> Report {
 
 /// For each query: its states, transitions and satisfying states, and the coalitions that are enough.
 fn answers(report: &Report) -> Vec<String> {
-    let answer = |own: &scribble_check::diagnostic::Property| {
+    let answer = |own: &scribble_check::Property| {
         let coalitions =
             own.coalitions.iter().flat_map(|all| &all.minimal).map(|members| format!(" {{{}}}", members.join(" ")));
         let satisfying = own.satisfying.as_ref().map_or(0, |states| states.count);

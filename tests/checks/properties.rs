@@ -1,5 +1,5 @@
 use crate::support::{body, file, folder, process, run, run_in};
-use scribble_check::driver::{Report, Verdict};
+use scribble_check::{Report, Verdict};
 
 const ORDERS: &str = "rec L { choice at A {
     order(price: Nat) from A to B;
@@ -195,6 +195,16 @@ fn what_others_send_past_a_blocked_role_or_a_loop_is_never_overlooked() {
     body(&format!("{looping}«ltl G (c -> F ended)»")).is_undecided("undecided");
     body(&format!("{looping}«ltl F c»")).is_undecided("undecided");
     body(&format!("{looping}«ltl F ended»\n//@ ctl AG EF ended")).fails("property-fails");
+}
+
+#[test]
+fn a_stock_that_falls_by_a_chosen_amount_runs_out() {
+    let choice =
+        "choice at B { @[n <= free] ok() from B to A; continue L [free - n]; } or { @[n > free] no() from B to A; }";
+    body(&format!(
+        "@[free >= 0] rec L [free<B>: Int = 100] {{ @[n >= 1] book(n: Int) from A to B; {choice} }}\n//@ ltl F ended"
+    ))
+    .is_proved();
 }
 
 #[test]

@@ -1,5 +1,5 @@
 use crate::support::{folder, python, run, run_in};
-use scribble_check::driver::Verdict;
+use scribble_check::Verdict;
 
 /// The values at the end are just these.
 #[track_caller]

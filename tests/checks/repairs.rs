@@ -1,12 +1,11 @@
 use crate::support::{body, folder, run_in, wrapped};
-use scribble_check::diagnostic::repair::apply;
 
 /// The body after its first repair, which must leave it proved.
 #[track_caller]
 fn repaired(text: &str, is_nuscr: bool) -> String {
     let read = |text: &str| if is_nuscr { body(text).nuscr() } else { body(text) };
     let report = read(text).report();
-    let whole = apply(&report.main().text, &report.diagnostics[0].repairs[0].edits);
+    let whole = report.diagnostics[0].repairs[0].apply(&report.main().text);
     let mended = whole.split_once("{\n").unwrap().1.strip_suffix("\n}\n").unwrap().to_owned();
     read(&mended).is_proved();
     mended

@@ -1,8 +1,7 @@
 //! Inputs that only finish if nothing enumerates paths or interleavings, or recurses on length.
 
 use crate::support::{body, file, run};
-use scribble_check::diagnostic::Code;
-use scribble_check::driver::Verdict;
+use scribble_check::{Code, Verdict};
 
 fn repeated(count: usize, each: impl Fn(usize) -> String) -> String {
     (0..count).map(each).collect()

@@ -1,5 +1,5 @@
 use crate::support::{Case, folder, help, piped, run, run_in, specification};
-use scribble_check::driver::Verdict;
+use scribble_check::Verdict;
 
 const COMMON: &str = "module m; role a { int id; } role b {} state s(int n) { kOff, kOn }
 message mOne { encode \"json\"; required int x; optional string text; repeated bool flags; optional mIn inner; message mIn { required int y; } }
@@ -112,9 +112,8 @@ fn independent_states_are_not_multiplied() {
     let report = module(&(0..200).map(toggle).collect::<String>()).gives(Verdict::Proved, &[]);
     assert!(
         report
-            .achievement
-            .unwrap()
-            .starts_with("400 transitions, 1606938044258990275541962092341162602522202993782792835301376 states")
+            .render()
+            .contains("400 transitions, 1606938044258990275541962092341162602522202993782792835301376 states")
     );
 }
 
@@ -134,6 +133,7 @@ fn a_constant_that_may_join_two_states_leaves_the_graph_undecided() {
     let text =
         format!("{COMMON}const int k;{}{}", toggle(1), step("t", "s(k).kOff", "")).replace("module m", "module «m»");
     specification(&text).is_undecided("undecided");
+    specification(&text.replace("s(k)", "s(a.id)")).is_undecided("undecided");
 }
 
 #[test]

@@ -1,5 +1,5 @@
 use crate::support::{body, explicit, file, run};
-use scribble_check::driver::Verdict;
+use scribble_check::Verdict;
 
 #[test]
 fn a_role_must_know_whether_it_has_finished() {

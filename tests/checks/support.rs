@@ -1,9 +1,6 @@
 //! A test writes a protocol, puts «…» around the span of each finding, and names their codes.
 
-use scribble_check::driver::{Options, Report, Verdict, analyse};
-use scribble_check::lang::Language;
-use scribble_check::report::human;
-use scribble_check::source::Source;
+use scribble_check::{Language, Options, Report, Source, Verdict, analyse};
 use std::io::Write;
 use std::path::Path;
 use std::process::{Command, Stdio};
@@ -68,12 +65,12 @@ impl Case {
     }
 
     pub fn unfair(mut self) -> Case {
-        self.options.settings.unfair = true;
+        self.options.unfair = true;
         self
     }
 
     pub fn inferring(mut self) -> Case {
-        self.options.settings.infer_knowledge = true;
+        self.options.infer_knowledge = true;
         self
     }
 
@@ -83,7 +80,7 @@ impl Case {
     }
 
     pub fn verbose(mut self) -> Case {
-        self.options.settings.wants_notes = true;
+        self.options.verbose = true;
         self
     }
 
@@ -107,7 +104,7 @@ impl Case {
             .collect();
         let wanted: Vec<_> = codes.iter().copied().zip(self.spans.iter().copied()).collect();
         assert_eq!(codes.len(), self.spans.len(), "each code needs a marked span");
-        assert_eq!((report.verdict(), found), (verdict, wanted), "\n{}\n{}", self.text, human::render(&report, false));
+        assert_eq!((report.verdict(), found), (verdict, wanted), "\n{}\n{}", self.text, report.render());
         report
     }
 

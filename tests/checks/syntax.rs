@@ -1,5 +1,5 @@
 use crate::support::{body, file, help, wrapped};
-use scribble_check::driver::Verdict;
+use scribble_check::Verdict;
 
 #[test]
 fn each_dialect_is_read() {

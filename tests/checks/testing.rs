@@ -158,3 +158,35 @@ fn a_manifest_is_checked_and_never_run() {
         assert!(output.starts_with(finding), "{output}");
     }
 }
+
+/// Plays B by a Python expression over `values`, the latest that it got, which gives its next label and values.
+fn role_status(body: &str, reply: &str) -> i32 {
+    let adapter = format!(
+        "import json, sys\nfor request in map(json.loads, sys.stdin):
+    if request['type'] == 'fire': values = request['values']
+    label, own = ({reply}) if request['type'] == 'wait' else (None, None)
+    print(json.dumps({{'ok': True, 'label': label, 'values': own}}), flush=True)"
+    );
+    let manifest = "{'protocol_file': 'p.scr', 'test': ['B'], 'adapter': ['python3', 'b.py']}";
+    run_in(
+        folder(&[("p.scr", &crate::support::wrapped(body)), ("b.py", &adapter), ("p.test", manifest)]).path(),
+        &["test", "p.test", "--seed", "1"],
+    )
+    .status
+}
+
+#[test]
+fn later_rounds_distant_guards_and_far_values_are_tried() {
+    let counting = "rec L [n: Int = 0] { choice at A { up() from A to B; @[k = n + 1] now(k: Int) from B to A; continue L [n + 1]; } or { quit() from A to B; } }";
+    assert_eq!(role_status(counting, "'now', [1]"), 1);
+    let password = "m(s: String) from A to C; f(s) from C to B; choice at B { @[s = \"pass\"] yes() from B to C; } or { @[s != \"pass\"] no() from B to C; }";
+    assert_eq!(
+        [role_status(password, "'no', []"), role_status(password, "'yes' if values['s'] == 'pass' else 'no', []")],
+        [1, 0]
+    );
+    let large = "m(x: Int) from A to B; @[b = (x > 100)] r(b: Bool) from B to A;";
+    assert_eq!(
+        [role_status(large, "'r', [abs(values['x']) > 100]"), role_status(large, "'r', [values['x'] > 100]")],
+        [1, 0]
+    );
+}

@@ -2,9 +2,7 @@
 
 use fastrand::Rng;
 use itertools::Itertools;
-use scribble_check::driver::{Options, Report, analyse};
-use scribble_check::lang::Language;
-use scribble_check::source::Source;
+use scribble_check::{Language, Options, Report, Source, analyse};
 use std::thread;
 
 pub enum Outcome {

@@ -3,9 +3,7 @@
 use crate::campaign::{self, Case, Outcome};
 use fastrand::Rng;
 use itertools::Itertools;
-use scribble_check::driver::{Options, Verdict, analyse};
-use scribble_check::lang::Language;
-use scribble_check::source::Source;
+use scribble_check::{Language, Options, Source, Verdict, analyse};
 
 const EQUAL: [(&str, &str); 12] = [
     ("P |~| P", "P"),

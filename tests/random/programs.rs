@@ -4,9 +4,7 @@
 use crate::campaign::{self, Case, Outcome};
 use fastrand::Rng;
 use itertools::Itertools;
-use scribble_check::driver::{Options, Verdict, analyse};
-use scribble_check::lang::Language;
-use scribble_check::source::Source;
+use scribble_check::{Language, Options, Source, Verdict, analyse};
 use std::process::Command;
 
 /// Prints the exception, or else the last values and the greatest that `x` had between two lines.

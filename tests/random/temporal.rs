@@ -4,10 +4,7 @@
 use crate::campaign::{self, Case, Outcome};
 use fastrand::Rng;
 use itertools::Itertools;
-use scribble_check::diagnostic::Datum;
-use scribble_check::driver::{Options, Verdict, analyse};
-use scribble_check::lang::Language;
-use scribble_check::source::Source;
+use scribble_check::{Datum, Language, Options, Source, Verdict, analyse};
 
 const AGENTS: usize = 3;
 const LONGEST_LASSO: usize = 9;

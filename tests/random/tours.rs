@@ -2,9 +2,7 @@
 
 use crate::campaign::{self, Case, Outcome};
 use itertools::Itertools;
-use scribble_check::driver::{Options, analyse};
-use scribble_check::lang::Language;
-use scribble_check::source::Source;
+use scribble_check::{Language, Options, Source, analyse};
 use std::collections::{BTreeSet, HashSet};
 
 /// The fewest resets, and then steps, that take every edge in reach and end at the start.

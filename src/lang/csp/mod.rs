@@ -2,12 +2,14 @@
 
 mod declarations;
 mod expressions;
+mod names;
 mod parse;
 mod properties;
 mod resolve;
 mod syntax;
 mod token;
 
+pub use names::names;
 pub use properties::Names;
 
 use crate::diagnostic::Diagnostic;

@@ -23,19 +23,24 @@ fn span(file: FileId, (start, _, end): Lexeme) -> Span {
     Span { file, start, end }
 }
 
+pub fn lex(text: &str) -> Vec<Lexeme> {
+    Token::lexer(text).spanned().map(|(token, at)| (at.start as u32, token.unwrap_or(Stray), at.end as u32)).collect()
+}
+
+pub fn definitions(tokens: &[Lexeme]) -> Vec<std::ops::Range<usize>> {
+    let starts: Vec<usize> =
+        (0..tokens.len()).filter(|&at| at == 0 || opens_definition(tokens, at)).chain([tokens.len()]).collect();
+    starts.windows(2).map(|pair| pair[0]..pair[1]).collect()
+}
+
 pub fn parse(file: FileId, text: &str) -> Result<Vec<Item>, Vec<Diagnostic>> {
     Exceeded::unless_within(text.len(), FILE_BYTES, "bytes").map_err(|exceeded| vec![exceeded.at(Span::default())])?;
-    let lexer = Token::lexer(text).spanned();
-    let tokens: Vec<Lexeme> =
-        lexer.map(|(token, at)| (at.start as u32, token.unwrap_or(Stray), at.end as u32)).collect();
-    let mut starts: Vec<usize> = (0..tokens.len()).filter(|&at| at == 0 || opens_definition(&tokens, at)).collect();
-    starts.push(tokens.len());
-    let (mut items, mut errors) = (Vec::new(), Vec::new());
-    for range in starts.windows(2) {
-        let own = &tokens[range[0]..range[1]];
+    let (tokens, mut items, mut errors) = (lex(text), Vec::new(), Vec::new());
+    for range in definitions(&tokens) {
+        let own = &tokens[range.clone()];
         within_limits(file, own).map_err(|limit| vec![*limit])?;
         let input = own.iter().map(|&lexeme| Ok(lexeme));
-        let parsed = match opens_definition(&tokens, range[0]) {
+        let parsed = match opens_definition(&tokens, range.start) {
             true => grammar::DefinitionParser::new().parse(file, input),
             false => grammar::BodyParser::new().parse(file, input).map(Item::Main),
         };

@@ -3,6 +3,7 @@
 mod builtins;
 mod lexer;
 pub mod meaning;
+mod names;
 mod operations;
 mod parse;
 pub mod property;
@@ -10,4 +11,5 @@ pub mod syntax;
 mod token;
 pub mod value;
 
+pub use names::names;
 pub use parse::{comments, formula, items};

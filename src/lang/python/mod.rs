@@ -7,10 +7,13 @@ mod expressions;
 mod flow;
 mod lists;
 mod lowering;
+mod names;
 mod slots;
 mod specs;
 mod statements;
 mod survey;
+
+pub use names::names;
 
 use crate::diagnostic::{Code, Diagnostic};
 use crate::lang::formula::syntax::Item;

@@ -1,9 +1,11 @@
 //! Scribble: from text to protocols, and on to the checks.
 
+mod chart;
 mod dialects;
 mod lexer;
 mod lower;
 mod modules;
+mod names;
 mod parse;
 mod program;
 mod properties;
@@ -14,6 +16,7 @@ mod types;
 mod typing;
 mod variables;
 
+pub use names::offered;
 pub use properties::Names;
 
 use crate::diagnostic::{Code, Diagnostic};
@@ -81,6 +84,14 @@ impl File<'_> {
             (number, self.program.sources.text(definition.syntax.name).into(), definition.syntax.is_aux)
         })
         .collect()
+    }
+
+    pub fn names(&self) -> Vec<crate::lang::names::Name> {
+        self.program.names()
+    }
+
+    pub fn chart(&self, number: usize) -> crate::model::picture::Chart {
+        self.program.chart(self.program.definitions[number].syntax)
     }
 
     pub fn spelling(&self) -> &dyn Spelling {

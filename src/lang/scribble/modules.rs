@@ -3,7 +3,7 @@
 use super::parse::parse;
 use super::syntax::{Module, Path};
 use crate::diagnostic::{Code, Diagnostic, listing};
-use crate::source::{FileId, Source, Sources, Span};
+use crate::source::{FileId, Sources, Span};
 use itertools::Itertools;
 use std::path::PathBuf;
 
@@ -41,7 +41,7 @@ pub fn load(sources: &mut Sources, include: &[PathBuf], diagnostics: &mut Vec<Di
                 let identity = std::fs::canonicalize(&path).ok();
                 match identities.iter().position(|known| *known == identity) {
                     Some(known) => Ok(Err(known)),
-                    None => Source::read(&path).map(|source| Ok((identity, source))).map_err(|problem| {
+                    None => sources.read(&path).map(|source| Ok((identity, source))).map_err(|problem| {
                         Box::new(Diagnostic::error(
                             Code::MissingImport,
                             name.span(),

@@ -61,7 +61,7 @@ pub fn gather(sources: &mut Sources, left_out: &mut Vec<Diagnostic>) -> Vec<File
     let mut others = entries
         .filter(|path| Language::of_path(path) == Some(Language::Stl) && path.is_file())
         .sorted()
-        .filter_map(|path| Source::read(&path).ok())
+        .filter_map(|path| sources.read(&path).ok())
         .filter(|other| module_name(&other.text).is_some_and(|own| other.text[own] == main.text[name.clone()]))
         .unique_by(|other| other.path.canonicalize().ok())
         .filter(|other| other.path.canonicalize().ok() != own_path)

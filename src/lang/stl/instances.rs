@@ -123,7 +123,14 @@ impl<'a> Expander<'a, '_> {
     }
 
     fn state_values(&mut self, own: &StateValues, bindings: &Bindings) -> Made<(usize, Vec<usize>)> {
-        let (state, arguments) = self.arguments(&own.state, bindings)?;
+        let (state, mut arguments) = self.arguments(&own.state, bindings)?;
+        for argument in &mut arguments {
+            if let Template::Get(Place::Field(role, field)) = argument
+                && let Some(given) = Some(&self.whole.roles[&*role][&*field]["value"]).filter(|own| !own.is_null())
+            {
+                *argument = Template::Value(given.clone());
+            }
+        }
         Ok((
             self.variable(state, &arguments),
             own.values.iter().filter_map(|&value| self.module.position_of(value, state.name)).collect(),

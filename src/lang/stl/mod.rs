@@ -4,6 +4,7 @@ mod declarations;
 mod files;
 mod instances;
 mod module;
+mod names;
 mod parse;
 mod properties;
 mod setting;
@@ -12,6 +13,7 @@ mod token;
 mod typing;
 
 pub use files::gather;
+pub use names::names;
 pub use properties::Names;
 
 use crate::diagnostic::Diagnostic;

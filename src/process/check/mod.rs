@@ -5,6 +5,7 @@ mod component;
 mod explain;
 mod explicit;
 mod network;
+mod picture;
 mod refinement;
 mod symbolic;
 mod temporal;

@@ -8,6 +8,7 @@ mod confusion;
 mod connections;
 mod discord;
 mod evidence;
+mod insight;
 mod knowledge;
 mod layers;
 mod liveness;
@@ -25,6 +26,7 @@ mod window;
 
 use crate::diagnostic::Note;
 pub use evidence::Obligation;
+pub use insight::Insight;
 pub(super) use sight::Sight;
 
 use super::command::Dropped;

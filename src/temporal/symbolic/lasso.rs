@@ -183,7 +183,10 @@ impl Search<'_> {
         let guards = part
             .iter()
             .map(|&arc| self.prover.solver.eliminate(&system.transitions[arc].chosen, &system.transitions[arc].guard));
-        let sides = guards.flat_map(|guard| guard.comparisons()).map(|(_, left, right)| (left, right)).unique();
+        let sides = guards.flat_map(|guard| guard.comparisons()).map(|(_, left, right)| (left, right)).collect_vec();
+        let alone = sides.iter().flat_map(|(left, right)| [left, right]).filter(|side| side.variable().is_some());
+        let sides =
+            sides.iter().cloned().chain(alone.map(|side| (Term::number(0, side.sort()), side.clone()))).unique();
         let measures = sides
             .flat_map(|(left, right)| [right.minus(&left), left.minus(&right)])
             .take(2 * MOST_MEASURES)

@@ -2,7 +2,7 @@
 
 use super::space::{Place, Space};
 use crate::syntax::Role;
-use scribble_check::diagnostic::Code;
+use scribble_check::Code;
 use std::collections::BTreeSet;
 
 pub struct Faults {

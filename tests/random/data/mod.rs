@@ -9,8 +9,7 @@ use crate::campaign::{self, Case, Outcome};
 use fastrand::Rng;
 use faults::Faults;
 use itertools::Itertools;
-use scribble_check::diagnostic::Code;
-use scribble_check::driver::{Options, Verdict};
+use scribble_check::{Code, Options, Verdict};
 use space::Space;
 
 fn judge(random: &mut Rng) -> (Case, Outcome) {

@@ -4,7 +4,7 @@ use super::faults::Faults;
 use super::space::Space;
 use crate::syntax::ROLE_NAMES;
 use itertools::Itertools;
-use scribble_check::diagnostic::{Code, Diagnostic, Event};
+use scribble_check::{Code, Diagnostic, Event};
 
 pub fn confirm(error: &Diagnostic, text: &str, space: &Space, faults: &Faults) -> Result<(), String> {
     let events = error.run.as_ref().map_or(&[][..], |run| &run.events);

@@ -7,7 +7,7 @@ use crate::campaign::{self, Case, Outcome};
 use crate::data::space::{Place, Space};
 use crate::syntax::Protocol;
 use generate::OBSERVER;
-use scribble_check::driver::{Options, Verdict};
+use scribble_check::{Options, Verdict};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// A label with its payload.
@@ -74,7 +74,6 @@ fn a_role_that_is_not_told_the_branch_goes_by_its_values() {
 
 #[test]
 fn inferred_knowledge_matches_enumeration() {
-    let mut options = Options::default();
-    options.settings.infer_knowledge = true;
+    let options = Options { infer_knowledge: true, ..Options::default() };
     campaign::run(40, |random| judge(|| generate::unseen_variable(random), &options));
 }

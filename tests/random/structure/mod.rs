@@ -11,8 +11,7 @@ use crate::campaign::{self, Case, Outcome};
 use crate::syntax::{Protocol, Statement, descendants};
 use fastrand::Rng;
 use product::Finding;
-use scribble_check::diagnostic::Code;
-use scribble_check::driver::{Options, Verdict};
+use scribble_check::{Code, Options, Verdict};
 
 const BEHAVIOUR: [Code; 6] =
     [Code::UnclearBranch, Code::UnclearEnd, Code::MessageRace, Code::Deadlock, Code::Starvation, Code::ParallelClash];
@@ -28,8 +27,7 @@ fn repeats_parallel_blocks(protocol: &Protocol) -> bool {
 fn judge(random: &mut Rng, unfair: bool) -> (Case, Outcome) {
     // The semantics does not say whether an unfair role may favour one parallel block for ever.
     let protocol = generate::protocol(random, !unfair);
-    let mut options = Options::default();
-    options.settings.unfair = unfair;
+    let options = Options { unfair, ..Options::default() };
     let case = Case::check(protocol.text(), &options);
     let verdict = case.report.verdict();
     // Longer channels cost much and seldom show more, so they are tried only for a fault not yet found.

@@ -1,0 +1,164 @@
+//! Who knows a variable at a place, and what is known of its value there.
+
+use super::scope::{Paths, Question};
+use super::{Prepared, prover};
+use crate::logic::{Sort, Term, Variable, print};
+use crate::protocol::graph::EdgeId;
+use crate::protocol::{Formula, Item, Message, NameId, RoleId};
+use crate::solve::Solver;
+use crate::source::Span;
+use crate::verify::Prover;
+use itertools::Itertools;
+
+/// A place in a protocol that is called more often than this gets no claim about values.
+const MOST_PLACES: usize = 16;
+const MOST_FACTS: usize = 8;
+
+pub struct Insight {
+    pub type_name: String,
+    pub knowing: Vec<String>,
+    pub others: Vec<String>,
+    /// Conditions that hold on every run.
+    pub facts: Vec<String>,
+}
+
+/// An edge, the variable, how many of the edge's jumps come before the place, and whether its message does.
+type Place = (EdgeId, NameId, usize, bool);
+
+impl Prepared {
+    /// `text` is the variable that is written at `at`.
+    pub fn insight(&self, at: Span, text: &str, solver: &mut Solver) -> Option<Insight> {
+        let (protocol, places) =
+            (&self.protocol, (0..self.graph.edges.len()).filter_map(|edge| self.place(edge, at, text)).collect_vec());
+        let (name, mut paths) = (&protocol.names[places.first()?.1], Paths::new(protocol, &self.graph));
+        let mut knows = |role: RoleId, &(edge, name, jumps, is_sent): &Place| {
+            let own = &self.graph.edges[edge];
+            let copies = own.messages().flat_map(|message| {
+                protocol.messages.iter().filter(move |other| {
+                    other.span == protocol.messages[message].span
+                        && (other.copy.is_some() || other.action == protocol.messages[message].action)
+                })
+            });
+            (is_sent && copies.into_iter().any(|message| protocol.actions[message.action].involves(role)))
+                || paths.gap(edge, jumps, Question { name, role: Some(role), thread: own.thread(protocol) }).is_none()
+        };
+        let (knowing, others): (Vec<_>, Vec<_>) =
+            protocol.roles.indices().partition(|&role| places.iter().all(|place| knows(role, place)));
+        let [knowing, others] =
+            [knowing, others].map(|roles| roles.into_iter().map(|role| protocol.roles[role].clone()).collect());
+        let mut prover = prover(protocol, &self.graph, solver);
+        let each =
+            places.iter().take_while(|_| places.len() <= MOST_PLACES).map(|place| self.facts(place, &mut prover));
+        let facts = each
+            .reduce(|common, own| common.into_iter().filter(|fact| own.contains(fact)).collect())
+            .unwrap_or_default();
+        Some(Insight { type_name: name.type_name.to_string(), knowing, others, facts })
+    }
+
+    fn place(&self, edge: EdgeId, at: Span, text: &str) -> Option<Place> {
+        let (protocol, origin) = (&self.protocol, self.graph.edges[edge].origins.first()?);
+        let used = |formula: &Formula| formula.uses.iter().find(|own| own.span == at).map(|own| own.name);
+        let in_jump = origin.jumps.iter().enumerate().find_map(|(position, &jump)| {
+            let (updates, invariants) = (&protocol.jumps[jump].updates, &protocol.jumps[jump].invariants);
+            let after = invariants
+                .iter()
+                .find_map(used)
+                .or(updates.iter().map(|own| own.name).find(|&name| protocol.names[name].span == at));
+            after
+                .map(|name| (edge, name, position + 1, false))
+                .or(updates.iter().find_map(|own| used(&own.value)).map(|name| (edge, name, position, false)))
+        });
+        in_jump.or_else(|| {
+            let message = &protocol.messages[origin.message?];
+            let assertion = message.assertion.as_ref().map(|own| &own.formula).filter(|own| own.span.contains(at));
+            let sent =
+                message.items.iter().filter_map(Item::name).find(|&name| {
+                    protocol.names[name].text == text && (assertion.is_some() || message.span.contains(at))
+                });
+            sent.map(|name| (name, true))
+                .or(assertion.and_then(used).map(|name| (name, false)))
+                .map(|(name, is_sent)| (edge, name, origin.jumps.len(), is_sent))
+        })
+    }
+
+    fn facts(&self, &(edge, name, jumps, is_sent): &Place, prover: &mut Prover) -> Vec<String> {
+        let (protocol, system) = (&self.protocol, prover.system.clone());
+        let (transition, parts) = (&system.transitions[edge], &protocol.names[name].parts);
+        let Some(&first) =
+            parts.first().filter(|_| !matches!(protocol.names[name].shape, crate::protocol::Shape::Opaque(_)))
+        else {
+            return Vec::new();
+        };
+        let named = |own: &Message| {
+            let slots = own
+                .items
+                .iter()
+                .zip(protocol.actions[own.action].slots())
+                .filter_map(|(item, slots)| Some(slots.into_iter().zip(&protocol.names[item.name()?].parts)));
+            Some(
+                own.assertion.as_ref()?.formula.parts[0]
+                    .with(&slots.flatten().map(|(slot, part)| (slot, part.term())).collect_vec()),
+            )
+        };
+        let written = protocol.messages.iter().filter_map(named).chain(protocol.written_invariants());
+        let related = written
+            .flat_map(|own| own.conjuncts())
+            .filter(|own| own.mentions(|variable| variable == first) && own.variables().len() > 1);
+        let related = related.unique().take(4 * MOST_FACTS).collect_vec();
+        // The variables at the place, over those before the edge.
+        let mut updates = crate::protocol::command::Updates::default();
+        self.graph.edges[edge].origins[0].jumps[..jumps]
+            .iter()
+            .for_each(|&jump| updates.pass(protocol, &protocol.jumps[jump]));
+        let is_at_head = !is_sent
+            && jumps > 0
+            && self.graph.edges[edge].action().is_none()
+            && jumps == self.graph.edges[edge].origins[0].jumps.len();
+        let here = |term: &Term| {
+            if is_sent {
+                term.with(&transition.assignments)
+            } else if is_at_head {
+                term.clone()
+            } else {
+                updates.read(term)
+            }
+        };
+        let guard = if is_sent { transition.guard.clone() } else { Term::truth(true) };
+        let read = related
+            .iter()
+            .map(here)
+            .chain([here(&first.term())])
+            .chain([guard.clone()])
+            .flat_map(|own| own.variables());
+        let read = read.filter(|own| own.position().is_none()).unique().collect_vec();
+        let (known, values) = prover.describe(if is_at_head { transition.to } else { transition.from }, &read);
+        let values = read.into_iter().zip(values).collect_vec();
+        let (known, solver) = (known.and(&guard.with(&values)), &mut *prover.solver);
+        if solver.refutes(&known) {
+            return Vec::new();
+        }
+        let [least, most] = if first.sort() == Sort::Int {
+            solver.range(&here(&first.term()).with(&values), &known)
+        } else {
+            [None; 2]
+        };
+        let bounds = match (least.map(Term::integer), most.map(Term::integer)) {
+            _ if first.sort() == Sort::Bool => vec![first.term(), first.term().not()],
+            (Some(least), Some(most)) if least == most => vec![first.term().equals(&least)],
+            (least, most) => least
+                .map(|own| own.at_most(&first.term()))
+                .into_iter()
+                .chain(most.map(|own| first.term().at_most(&own)))
+                .collect(),
+        };
+        let spell = |variable: Variable| {
+            let name = protocol.names.iter().find(|own| own.parts.first() == Some(&variable))?;
+            Some(if name.parts.len() > 1 { format!("len({})", name.text) } else { name.text.clone() })
+        };
+        let holding = bounds
+            .into_iter()
+            .chain(related)
+            .filter(|fact| solver.refutes(&known.and(&here(fact).with(&values).not())));
+        holding.filter_map(|fact| print::condition(&fact, &spell)).unique().take(MOST_FACTS).collect()
+    }
+}

@@ -1,0 +1,224 @@
+//! The language server, through its protocol. `‸` marks the cursor.
+
+use crate::support::{folder, program, wrapped};
+use lsp_server::{Message, Notification, Request};
+use serde_json::{Value, json};
+use std::io::BufReader;
+use std::process::{Child, Stdio};
+use std::sync::mpsc::{Receiver, channel};
+use std::time::Duration;
+
+struct Client {
+    server: Child,
+    output: Receiver<Message>,
+    files: tempfile::TempDir,
+    version: i32,
+    /// The address and the text last sent, and the cursor in it.
+    current: (String, String, Value),
+}
+
+impl Client {
+    fn new(files: &[(&str, &str)]) -> Client {
+        let files = folder(files);
+        let mut server = program(files.path(), &["lsp"]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        let (mut lines, (sender, output)) = (BufReader::new(server.stdout.take().unwrap()), channel());
+        std::thread::spawn(move || {
+            std::iter::from_fn(|| Message::read(&mut lines).ok()?).try_for_each(|message| sender.send(message))
+        });
+        let mut client = Client { output, server, files, version: 0, current: Default::default() };
+        client.request("initialize", json!({"capabilities": {}})).unwrap();
+        client.notify("initialized", json!({}));
+        client
+    }
+
+    fn notify(&mut self, method: &str, params: Value) {
+        Message::from(Notification::new(method.into(), params)).write(self.server.stdin.as_mut().unwrap()).unwrap();
+    }
+
+    fn until(&mut self, is_wanted: impl Fn(&Value) -> bool) -> Value {
+        std::iter::repeat_with(|| json!(self.output.recv_timeout(Duration::from_secs(25)).unwrap()))
+            .find(is_wanted)
+            .unwrap()
+    }
+
+    fn request(&mut self, method: &str, params: Value) -> Result<Value, Value> {
+        Message::from(Request::new(1.into(), method.into(), params))
+            .write(self.server.stdin.as_mut().unwrap())
+            .unwrap();
+        let mut response = self.until(|message| message["id"] == 1);
+        if response["error"].is_null() { Ok(response["result"].take()) } else { Err(response["error"].take()) }
+    }
+
+    fn write(&mut self, name: &str, marked: &str) -> &mut Client {
+        let (uri, text) =
+            (format!("file://{}/{}", self.files.path().display(), name.replace(' ', "%20")), marked.replace('‸', ""));
+        let before = marked.split('‸').next().unwrap();
+        let cursor = json!({"line": before.matches('\n').count(), "character": before.rsplit('\n').next().unwrap().encode_utf16().count()});
+        self.version += 1;
+        let method = if self.current.0 == uri { "textDocument/didChange" } else { "textDocument/didOpen" };
+        self.notify(method, json!({"textDocument": {"uri": uri, "version": self.version, "text": text}, "contentChanges": [{"text": text}]}));
+        self.current = (uri, text, cursor);
+        self
+    }
+
+    fn ask(&mut self, method: &str, mut params: Value) -> Result<Value, Value> {
+        let (uri, _, cursor) = &self.current;
+        (params["textDocument"], params["position"], params["range"]) =
+            (json!({"uri": uri}), cursor.clone(), json!({"start": cursor, "end": cursor}));
+        self.request(&format!("textDocument/{method}"), params)
+    }
+
+    /// Waits until the file with this ending has a first diagnostic whose message has these words.
+    fn finding(&mut self, name: &str, words: &str) -> Value {
+        let is_it = |own: &Value| {
+            own["uri"].as_str().is_some_and(|uri| uri.ends_with(name))
+                && own["diagnostics"][0]["message"].as_str().is_some_and(|text| text.contains(words))
+        };
+        self.until(|message| is_it(&message["params"]))["params"]["diagnostics"][0].take()
+    }
+
+    /// Only for texts in ASCII.
+    fn edited(&self, edit: &Value) -> String {
+        let mut lines: Vec<String> = self.current.1.split('\n').map(String::from).collect();
+        for change in edit["changes"][&self.current.0].as_array().unwrap().iter().rev() {
+            let at = |end: &str, key: &str| change["range"][end][key].as_u64().unwrap() as usize;
+            lines[at("start", "line")]
+                .replace_range(at("start", "character")..at("end", "character"), change["newText"].as_str().unwrap());
+        }
+        lines.join("\n")
+    }
+}
+
+impl Drop for Client {
+    fn drop(&mut self) {
+        self.server.stdin.take();
+        self.server.wait().unwrap();
+    }
+}
+
+#[test]
+fn unsaved_text_is_checked_with_columns_in_utf16() {
+    let found = Client::new(&[]).write("a b.scr", &wrapped("/* 😀é */ a() from A to A;")).finding("a%20b.scr", "");
+    assert_eq!((&found["code"], &found["range"]["start"]["line"]), (&json!("self-message"), &json!(1)));
+    assert_eq!(found["range"]["end"]["character"], "/* 😀é */ a() from A to A;".encode_utf16().count());
+}
+
+#[test]
+fn an_edit_cancels_a_long_check_and_the_server_ends_in_order() {
+    let mut client = Client::new(&[]);
+    client.write(
+        "a.py",
+        "x = 0\nwhile True:\n  x = x * x % 10000000019 + 3\ninvarspec('x != 1234567')\nltlspec('F x = 7654321')",
+    );
+    client.until(|message| message["params"]["diagnostics"] == json!([]));
+    assert_eq!(
+        client.write("a.py", "x = 0\ninvarspec('x = 1')").finding("a.py", "does not hold")["code"],
+        "property-fails"
+    );
+    assert!(client.request("unknown", json!({})).is_err() && client.request("shutdown", Value::Null).is_ok());
+    client.notify("exit", Value::Null);
+    assert_eq!(client.server.wait().unwrap().code(), Some(0));
+}
+
+#[test]
+fn an_unsaved_import_is_what_counts_and_definitions_are_found_in_it() {
+    let (library, main) = (
+        "module library;\naux global protocol Q(role A, role B) { a() from A to B; }",
+        "module main; import library; global protocol P(role A, role B) { do library.‸Q(A, B); }",
+    );
+    let mut client = Client::new(&[("library.scr", library), ("main.scr", "")]);
+    let declared = client.write("main.scr", main).ask("definition", json!({})).unwrap();
+    assert!(
+        declared["uri"].as_str().unwrap().ends_with("/library.scr")
+            && declared["range"]["start"] == json!({"line": 1, "character": 20})
+    );
+    assert!(client.ask("rename", json!({"newName": "R"})).is_err());
+    assert_eq!(
+        client.write("library.scr", &library.replace('Q', "Other")).finding("main.scr", "unknown protocol")["code"],
+        "unknown-protocol"
+    );
+}
+
+#[test]
+fn repairs_and_respellings_are_quick_fixes() {
+    let mut client = Client::new(&[]);
+    for (wrong, words, mended) in [
+        (
+            "@[x < 10] a(x: Int) from A to B; @[x > y && y > 6] b(y: Int) from B to A;‸",
+            "help: add",
+            "@[x < 10 && x >= 8] a",
+        ),
+        ("a(price: Int) from A to B; @[prise > 0] b() from B to A;‸", "did you mean", "@[price > 0]"),
+    ] {
+        client.write("a.scr", &wrapped(wrong)).finding("a.scr", words);
+        let fixes = client.ask("codeAction", json!({})).unwrap();
+        assert!(client.edited(&fixes[0]["edit"]).contains(mended), "{fixes}");
+    }
+}
+
+#[test]
+fn a_rename_changes_just_what_is_the_same_thing_in_each_language() {
+    let mut client = Client::new(&[]);
+    for (name, marked) in [
+        (
+            "a.scr",
+            "global protocol P(role A, role B) { @[‸§ > 0] x(§: Int) from A to B; y(§) from B to A;\n//@ invariant § > 0\n} global protocol Q(role A, role B) { a(x: Int) from A to B; }",
+        ),
+        (
+            "b.scr",
+            "global protocol P(role §, role B) { rec L [n<§>: Int = 0] { choice at ‸§ { x() from § to B; continue L [n]; } } }",
+        ),
+        ("a.csp", "P(§) = (c!‸§ -> P(§))\nQ = (c?x -> Q)"),
+        (
+            "a.stl",
+            "module m; state s { §, k } message m { required int x; }\ntransition t { pre_states = [s.{‸§, k}] events { a -> E(m { x = 1; }) -> a; } post_states = [s.§] }\n//@ invariant s = §",
+        ),
+        ("a.nmc", "agents a\nvar §: bool\nmove flip by a { § := !‸§; }"),
+        ("a.py", "§ = 1\nprint(os.x, 'x', ‸§)\ninvarspec('§ = 1')"),
+    ] {
+        let edit = client.write(name, &marked.replace('§', "x")).ask("rename", json!({"newName": "fresh"})).unwrap();
+        assert_eq!(client.edited(&edit), marked.replace('§', "fresh").replace('‸', ""));
+    }
+    client.write("c.scr", &wrapped("a() from ‸A to B;"));
+    assert!(["B", "a b", ""].iter().all(|taken| client.ask("rename", json!({"newName": taken})).is_err()));
+}
+
+#[test]
+fn half_a_statement_is_completed_with_roles_or_variables() {
+    let mut client = Client::new(&[]);
+    for (half, offered) in [("b() from ‸", "A B"), ("@[‸] b(y: Int) from B to A;", "x y"), ("rec L { continue ‸", "L")]
+    {
+        let items = client
+            .write("a.scr", &wrapped(&format!("a(x: Int) from A to B; {half}")))
+            .ask("completion", json!({}))
+            .unwrap();
+        assert_eq!(
+            items.as_array().unwrap().iter().map(|item| item["label"].as_str().unwrap()).collect::<Vec<_>>().join(" "),
+            offered
+        );
+    }
+}
+
+#[test]
+fn a_hover_says_who_knows_a_variable_and_what_holds_of_it_there() {
+    let mut client = Client::new(&[]);
+    let mut hover = |body: &str| {
+        client.write("a.scr", &wrapped(body)).ask("hover", json!({})).unwrap()["contents"]["value"]
+            .as_str()
+            .unwrap()
+            .replace('\n', " ")
+    };
+    assert_eq!(
+        hover("@[x < 10] a(x: u8) from A to B; @[y > x] b(y: Int) from B to C; @[z > ‸y] c(z: Int) from C to A;"),
+        "`y: Int`  Known to B and C. Not known to A.  On every run, here: ``` y >= 1 x < y ```"
+    );
+    let branches = "a(x: Int) from A to B; choice at B { @[x > 5] b() from B to A; @[y = x] c(y: Int) from A to B; } or { @[x <= 5] d() from B to A; @[z = x] e(z: Int) from A to B; }";
+    assert!(
+        hover(&branches.replace("y = x", "y = ‸x")).contains("x >= 6")
+            && hover(&branches.replace("z = x", "z = ‸x")).contains("x <= 5")
+    );
+    assert!(
+        hover("rec L [n<A>: Int = 0] { @[v = ‸n] a(v: Int) from A to B; continue L [n + 1]; }")
+            .contains("Known to A. Not known to B.  On every run, here: ``` n >= 0")
+    );
+}

@@ -1,0 +1,125 @@
+//! What CI, shells and pictures get.
+
+use crate::support::{folder, piped, program, run_in, wrapped};
+use serde_json::{Value, json};
+use std::io::{BufRead, BufReader};
+use std::process::Stdio;
+
+const STUCK: &str = "@[x < 10] a(x: Int) from A to B;\n@[x > y && y > 6] b(y: Int) from B to A;";
+const IDLE: &str = "global protocol P(role A, role B,\n  role C,\n  role D) { a() from A to B; }";
+
+#[test]
+fn sarif_has_the_run_as_a_code_flow_and_the_repair_as_a_fix() {
+    let files = folder(&[("a b#.scr", &wrapped(STUCK))]);
+    let finished = run_in(files.path(), &["--format", "sarif", "."]);
+    let log: Value = serde_json::from_str(&finished.output).unwrap();
+    let (run, result) = (&log["runs"][0], &log["runs"][0]["results"][0]);
+    assert_eq!(
+        (finished.status, &run["tool"]["driver"]["rules"][result["ruleIndex"].as_u64().unwrap() as usize]["id"]),
+        (1, &json!("no-progress"))
+    );
+    let region = json!({"startLine": 3, "startColumn": 1, "endLine": 3, "endColumn": 18});
+    assert_eq!(
+        result["locations"][0]["physicalLocation"],
+        json!({"artifactLocation": {"uri": "a%20b%23.scr"}, "region": region})
+    );
+    let first = &result["codeFlows"][0]["threadFlows"][0]["locations"][0]["location"];
+    assert!(
+        first["message"]["text"].as_str().unwrap().starts_with("A → B  a(x = ")
+            && first["physicalLocation"]["region"]["startLine"] == 2
+    );
+    assert_eq!(result["fixes"][0]["artifactChanges"][0]["replacements"][0]["insertedContent"]["text"], " && x >= 8");
+}
+
+#[test]
+fn a_name_cannot_break_out_of_an_annotation() {
+    let output = run_in(folder(&[("::stop,%\n.scr", &wrapped(STUCK))]).path(), &["--format", "github", "."]).output;
+    assert!(
+        output.starts_with(
+            "::error file=%3A%3Astop%2C%25%0A.scr,line=3,endLine=3,col=1,endColumn=18,title=no-progress::B can be left"
+        ),
+        "{output}"
+    );
+    assert_eq!(output.lines().skip(1).collect::<Vec<_>>(), ["1 file: 1 failed"]);
+}
+
+#[test]
+fn warnings_are_denied_unless_a_comment_allows_them() {
+    let denied = |text: &str| piped(&["-", "--deny-warnings", "--format", "short"], text);
+    assert_eq!((piped(&["-"], IDLE).status, denied(IDLE).status), (0, 1));
+    let one = IDLE.replace("role C,", "role C, // scribble-check: allow unused-role");
+    assert!(denied(&one).output.starts_with("<stdin>:3:8: error[unused-role]"));
+    assert_eq!(
+        denied(&one.replace("  role D", "  // scribble-check: allow unused-role as it only watches\n  role D")).status,
+        0
+    );
+    assert!(denied(&one.replace("unused-role", "unused-rol")).output.contains("<stdin>:2:36: error[likely-typo]"));
+    assert_eq!(piped(&["-"], &wrapped(&format!("{STUCK} // scribble-check: allow no-progress"))).status, 1);
+}
+
+#[test]
+fn a_change_to_an_imported_file_is_checked_again() {
+    let library = |body: &str| format!("module library; aux global protocol Q(role A, role B) {{ {body} }}");
+    let files = folder(&[
+        ("main.scr", "module main; import library; global protocol P(role A, role B) { do library.Q(A, B); }"),
+        ("other/library.scr", &library("a() from A to B;")),
+    ]);
+    let mut child = program(files.path(), &["--watch", "-I", "other", "--format", "short", "main.scr"])
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
+    let (mut output, mut errors) =
+        (BufReader::new(child.stdout.take().unwrap()).lines(), BufReader::new(child.stderr.take().unwrap()).lines());
+    assert!(
+        output.next().unwrap().unwrap().starts_with("main.scr: proved")
+            && errors.next().unwrap().unwrap().starts_with("watching")
+    );
+    std::fs::write(files.path().join("other/library.scr"), library("a() from A to A;")).unwrap();
+    assert!(output.any(|line| line.unwrap().contains("error[self-message]")));
+    child.kill().and_then(|()| child.wait()).unwrap();
+}
+
+#[test]
+fn a_wrong_name_is_told_the_right_ones() {
+    assert!(piped(&["chart", "-", "--protocol", "Q"], IDLE).errors.contains("no protocol is named `Q`; choose P"));
+    assert!(piped(&["explain", "no-progres"], "").errors.contains("did you mean `no-progress`?"));
+    assert!(piped(&["completions", "bash"], "").output.contains("--deny-warnings"));
+}
+
+#[test]
+fn text_stays_text_in_every_picture() {
+    let awkward = wrapped("rec L { @[s != \"</text> & -->|#1;\"] a(s: String) from A to B; continue L; }");
+    for command in ["project", "chart"] {
+        let [svg, mermaid] = ["svg", "mermaid"].map(|format| piped(&[command, "-", "--to", format], &awkward).output);
+        assert!(svg.contains("[s != &quot;&lt;/text&gt; &amp; --&gt;|#1;&quot;]</text>"), "{svg}");
+        assert!(mermaid.contains("#91;s != #34;#60;#47;text#62; #38; #45;#45;#62;#124;#35;1#59;#34;#93;"), "{mermaid}");
+    }
+    let machines: Value = serde_json::from_str(&piped(&["project", "-", "--to", "json"], &awkward).output).unwrap();
+    assert_eq!(machines["machines"][1]["edges"][0]["assertion"], "s != \"</text> & -->|#1;\"");
+}
+
+#[test]
+fn a_counterexample_is_drawn() {
+    let chart =
+        piped(&["chart", "-", "--counterexample", "--to", "mermaid"], &wrapped(&STUCK.replace("x < 10", "x = 7")))
+            .output;
+    assert!(chart.contains("  r0->>r1: a(x = 7)\n  Note over r0,r1: then #96;b#96; can never be sent"), "{chart}");
+}
+
+#[test]
+fn processes_and_models_have_machines() {
+    let machine = |language: &str, text: &str| piped(&["project", "-", "--language", language], text).output;
+    assert_eq!(machine("csp", "P = (a -> b -> P) \\ {b}").lines().nth(2), Some("  0 -> 1: a"));
+    assert!(
+        machine("csp", "alpha left = alpha right = integer\nP = (left?x -> right!(2 * x) -> P)")
+            .contains("0 -> 1: left?in1")
+    );
+    let model = machine("norms", "agents a\nvar on: bool\ninit !on\nmove flip by a { on := !on; }\nnorm forbids on");
+    assert!(
+        model.ends_with(
+            "  0: on = false\n  1: on = true\n  0 -> 1: a: flip\n  1 -> 0: a: flip [forbidden]\n  end: never\n"
+        ),
+        "{model}"
+    );
+}
