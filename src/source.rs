@@ -7,6 +7,9 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+/// The name of a source that was given as an option.
+pub const OPTION: &str = "--property";
+
 /// Texts by the canonical paths of their files.
 pub type Unsaved = std::collections::HashMap<PathBuf, String>;
 
@@ -180,6 +183,11 @@ impl Sources {
     pub(crate) fn read(&self, path: &Path) -> Result<Source, String> {
         let unsaved = self.files[0].unsaved.as_ref().and_then(|texts| texts.get(&path.canonicalize().ok()?));
         unsaved.map_or_else(|| Source::read(path), |text| Ok(Source::new(path, text)))
+    }
+
+    /// An option is in no file, so a tool that wants one is given the top of the checked file.
+    pub(crate) fn on_disk(&self, span: Span) -> Span {
+        if self.path(span.file) == Path::new(OPTION) { Span::default() } else { span }
     }
 
     pub(crate) fn files(&self) -> impl Iterator<Item = FileId> + use<> {

@@ -28,6 +28,18 @@ pub enum Family {
     Choices,
     /// Guarded choices nested to a depth, with every path written out.
     Tree,
+    /// Each value is well above or well below the one before, by its own margins.
+    Disjunctive,
+    /// Each value is above the one before, and has its parity.
+    Parity,
+    /// Messages of eight values, each above its place in the message before.
+    Payloads,
+    /// Each choice is within a branch of the one before, and narrows one value further.
+    Nested,
+    /// Each role tells the next whether the value that it got is high, and sends a greater one.
+    Relay,
+    /// A chain whose last sender can be left with no value, which has a run and a repair.
+    Stuck,
     /// Roles that pass a token round for ever.
     Ring,
     /// Independent pairs of roles: exponentially many interleavings.
@@ -36,13 +48,15 @@ pub enum Family {
 
 impl Family {
     pub fn is_valid(self) -> bool {
-        self != Self::FailingChain
+        !matches!(self, Self::FailingChain | Self::Stuck)
     }
 
     /// Why `tool` cannot check this family, if it cannot.
     pub fn obstacle(self, tool: Tool) -> Option<&'static str> {
         match (tool, self) {
-            (Tool::SessionStar, Self::Choices) => Some("refuses it"),
+            (Tool::SessionStar, Self::Choices | Self::Relay) | (Tool::Nuscr, Self::Relay) => Some("refuses it"),
+            (Tool::Nuscr, Self::RandomChain | Self::Parity) => Some("has no `*` or `%`"),
+            (Tool::SessionStar, Self::Parity) => Some("has no `%`"),
             (Tool::ScribbleJava, Self::Chain | Self::Ring | Self::Pairs) => None,
             (Tool::ScribbleJava, _) => Some("has no assertions"),
             _ => None,
@@ -52,7 +66,7 @@ impl Family {
     /// The file's name and its text.
     pub fn generate(self, tool: Tool, size: usize) -> (String, String) {
         let role_count = match self {
-            Self::Ring => size,
+            Self::Ring | Self::Relay => size,
             Self::Pairs => 2 * size,
             _ => 0,
         };
@@ -73,6 +87,48 @@ impl Family {
             }
             Self::FailingChain => asserted_chain(writer, size, |index| {
                 if index + 1 < size { rises(index) } else { format!("{} && x{index} < x0", rises(index)) }
+            }),
+            Self::Disjunctive => {
+                let mut random = fastrand::Rng::with_seed(SEED);
+                asserted_chain(writer, size, |index| {
+                    format!(
+                        "x{index} > x{0} + {1} || x{index} + {2} < x{0}",
+                        index - 1,
+                        random.u32(1..1000),
+                        random.u32(1..1000)
+                    )
+                });
+            }
+            Self::Parity => asserted_chain(writer, size, |index| {
+                format!("{} + {index} && x{index} % 2 = x{} % 2", rises(index), index - 1)
+            }),
+            Self::Stuck => asserted_chain(writer, size, |index| {
+                if index + 1 < size { rises(index) } else { format!("{} && x{index} < 1000", rises(index)) }
+            }),
+            Self::Payloads => (0..size).for_each(|index| {
+                let item = |place: usize| {
+                    (
+                        format!("x{index}v{place}"),
+                        (index > 0).then(|| format!("x{index}v{place} > x{}v{place} + {}", index - 1, index + place)),
+                    )
+                };
+                writer.record(&format!("m{index}"), turn(index), &(0..8).map(item).collect_vec());
+            }),
+            Self::Nested => {
+                writer.message("value", FORTH, Some("x"), None);
+                nested(writer, 0, size);
+            }
+            Self::Relay => numbered.windows(2).enumerate().for_each(|(index, pair)| {
+                let ends = [pair[0].as_str(), pair[1].as_str()];
+                writer.message("value", ends, Some(&format!("x{index}")), (index > 0).then(|| rises(index)).as_deref());
+                writer.choice(ends[0], 2, |writer, branch| {
+                    writer.message(
+                        ["high", "low"][branch],
+                        ends,
+                        None,
+                        Some(&format!("x{index} {} {index}", [">", "<="][branch])),
+                    )
+                });
             }),
             Self::PingPong => ping_pong(writer, size),
             Self::Wide => wide(writer, size),
@@ -158,4 +214,18 @@ fn tree(writer: &mut Writer, node: usize, depth: usize) {
     if depth > 0 {
         sign_choice(writer, node, |writer, branch| tree(writer, 2 * node + branch, depth - 1));
     }
+}
+
+fn nested(writer: &mut Writer, level: usize, depth: usize) {
+    writer.choice("B", 2, |writer, branch| {
+        writer.message(
+            &format!("{}{level}", ["above", "within"][branch]),
+            BACK,
+            None,
+            Some(&format!("x {} {}", [">", "<="][branch], 3 * level)),
+        );
+        if branch == 0 && level + 1 < depth {
+            nested(writer, level + 1, depth);
+        }
+    });
 }

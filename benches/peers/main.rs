@@ -1,5 +1,7 @@
 //! Times scribble-check and its peers as whole processes, and prints Markdown tables.
 
+mod commands;
+mod editing;
 mod families;
 mod launcher;
 mod measure;
@@ -50,7 +52,13 @@ fn run(options: &Options) -> io::Result<()> {
     }
     outcomes.extend(scale(options, &workloads)?);
 
-    if outcomes.is_empty() {
+    let edited = editing::ROWS.iter().filter(|(name, ..)| options.selects(editing::TITLE, name)).collect_vec();
+    for (number, (name, family, size)) in edited.iter().enumerate() {
+        let program = options.program(Tool::Ours).ok_or(io::ErrorKind::NotFound)?;
+        report::latency(editing::TITLE, number == 0, name, editing::latency(program, *family, *size)?);
+    }
+
+    if outcomes.is_empty() && edited.is_empty() {
         Err(io::Error::other("no row matches the filters"))
     } else if outcomes.iter().any(|outcome| matches!(outcome, Outcome::Wrong)) {
         Err(io::Error::other("a program gave the wrong result"))
@@ -70,6 +78,9 @@ fn compare(table: &Comparison, options: &Options, workloads: &Workloads) -> io::
         let outcomes = measure(&contenders)?;
         report::comparison(name, table.rivals, &outcomes[0], &outcomes[1..]);
         all.extend(outcomes);
+    }
+    if table.title == rows::AVERAGED {
+        report::geometric_mean(all.chunks(1 + table.rivals.len()));
     }
     Ok(all)
 }

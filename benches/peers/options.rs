@@ -40,6 +40,10 @@ pub struct Options {
     #[arg(long, value_name = "PATH")]
     python: Option<PathBuf>,
 
+    /// A script that starts the driver of google/sprockets on a manifest, with its drawing turned off
+    #[arg(long, value_name = "PATH")]
+    sprockets: Option<PathBuf>,
+
     /// A folder that holds the peers' own examples, in scribble-java/demos and session-star/paper
     #[arg(long, value_name = "DIR")]
     pub corpus: Option<PathBuf>,
@@ -72,6 +76,7 @@ impl Options {
             Tool::Trace => &self.trace,
             Tool::Normc => &self.normc,
             Tool::Python => &self.python,
+            Tool::Sprockets => &self.sprockets,
         };
         peer.as_deref().filter(|path| path.is_file())
     }

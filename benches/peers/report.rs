@@ -26,6 +26,24 @@ pub fn comparison(name: &str, rivals: &[Tool], ours: &Outcome, theirs: &[Outcome
     row(&cells);
 }
 
+/// Each row has our outcome first.
+pub fn geometric_mean<'a>(rows: impl Iterator<Item = &'a [Outcome]>) {
+    let logarithms: Vec<f64> = rows.filter_map(|row| ratio(&row[0], &row[1..])).map(|(ratio, _)| ratio.ln()).collect();
+    if !logarithms.is_empty() {
+        println!(
+            "\nThe geometric mean is {}x.",
+            rounded((logarithms.iter().sum::<f64>() / logarithms.len() as f64).exp())
+        );
+    }
+}
+
+pub fn latency(title: &str, is_first: bool, name: &str, seconds: f64) {
+    if is_first {
+        heading(title, &["input", "from an edit to its diagnostics"]);
+    }
+    row(&[name.to_owned(), time(seconds)]);
+}
+
 pub fn scaling_heading(title: &str) {
     heading(title, &["input", "N", "at N", "at 10N", "time ratio", "memory ratio"]);
 }
@@ -64,14 +82,19 @@ fn cell(outcome: &Outcome) -> String {
 }
 
 fn speed_up(ours: &Outcome, peers: &[Outcome]) -> String {
+    ratio(ours, peers).map_or(NO_RATIO.to_owned(), |(ratio, bound)| format!("{bound}{}x", rounded(ratio)))
+}
+
+/// With the words to put before it if it is only a bound.
+fn ratio(ours: &Outcome, peers: &[Outcome]) -> Option<(f64, &'static str)> {
     let times = peers.iter().filter_map(|peer| match peer {
         Outcome::Finished(cost) => Some((cost.seconds, "")),
         Outcome::TimedOut(cost) => Some((cost.seconds, "more than ")),
         Outcome::Wrong | Outcome::Skipped(_) => None,
     });
     match (ours, times.min_by(|left, right| left.0.total_cmp(&right.0))) {
-        (Outcome::Finished(ours), Some((seconds, bound))) => format!("{bound}{}x", rounded(seconds / ours.seconds)),
-        _ => NO_RATIO.to_owned(),
+        (Outcome::Finished(ours), Some((seconds, bound))) => Some((seconds / ours.seconds, bound)),
+        _ => None,
     }
 }
 

@@ -1,12 +1,13 @@
 //! What is measured.
 
+use crate::commands::Task;
 use crate::families::Family;
 use crate::norms::NormModel;
 use crate::philosophers::Philosophers;
 use crate::python::{self, Program};
-use crate::tool::Tool::{self, Normc, Nuscr, OursVersion, Python, ScribbleJava, SessionStar, Spin, Trace};
+use crate::tool::Tool::{self, Normc, Nuscr, OursVersion, Python, ScribbleJava, SessionStar, Spin, Sprockets, Trace};
 use crate::traces::Traced;
-use Input::{Demo, Events, Generated, Norms, Paper, Script, Search};
+use Input::{Alone, Demo, Events, Generated, Norms, Paper, Projected, Repository, Script, Search, Tour};
 
 #[derive(Clone, Copy)]
 pub enum Input {
@@ -22,6 +23,13 @@ pub enum Input {
     Norms(NormModel),
     /// A program that scribble-check verifies and CPython runs.
     Script(Program),
+    /// The machine of the first role.
+    Projected(Family, usize),
+    /// This many small protocols of mixed families: in one call, or for a peer one call each.
+    Repository(usize),
+    /// A tour of this many independent toggles, with events that do nothing.
+    Tour(usize),
+    Alone(Task, usize),
 }
 
 type InputOfSize = fn(usize) -> Input;
@@ -32,6 +40,9 @@ pub struct Comparison {
     pub rivals: &'static [Tool],
     pub rows: &'static [(&'static str, Input)],
 }
+
+/// The table whose speed-ups are also given as one mean.
+pub const AVERAGED: &str = "Assertions";
 
 pub const COMPARISONS: &[Comparison] = &[
     Comparison {
@@ -45,7 +56,7 @@ pub const COMPARISONS: &[Comparison] = &[
         rows: &[("one message", Generated(Family::Chain, 1)), ("one assertion", Generated(Family::OneAssertion, 1))],
     },
     Comparison {
-        title: "Assertions",
+        title: AVERAGED,
         rivals: &[Nuscr, SessionStar],
         rows: &[
             ("achain 300", Generated(Family::AssertedChain, 300)),
@@ -53,6 +64,12 @@ pub const COMPARISONS: &[Comparison] = &[
             ("wide 300", Generated(Family::Wide, 300)),
             ("choices 8", Generated(Family::Choices, 8)),
             ("tree 10", Generated(Family::Tree, 10)),
+            ("random coefficients 200", Generated(Family::RandomChain, 200)),
+            ("disjunctions 200", Generated(Family::Disjunctive, 200)),
+            ("payloads of eight, 40", Generated(Family::Payloads, 40)),
+            ("nested 100", Generated(Family::Nested, 100)),
+            ("failing: stuck 200", Generated(Family::Stuck, 200)),
+            ("failing: clash 100", Generated(Family::FailingChain, 100)),
         ],
     },
     // The Java peers overflow their stacks or run for minutes at a small fraction of these sizes.
@@ -65,6 +82,15 @@ pub const COMPARISONS: &[Comparison] = &[
             ("pairs 10000", Generated(Family::Pairs, 10_000)),
         ],
     },
+    Comparison {
+        title: "Many files, and machines",
+        rivals: &[Nuscr],
+        rows: &[
+            ("1,000 small protocols", Repository(1_000)),
+            ("`project`, chain 10000", Projected(Family::Chain, 10_000)),
+        ],
+    },
+    Comparison { title: "STL tours", rivals: &[Sprockets], rows: &[("`test`, 10 toggles", Tour(10))] },
     Comparison {
         title: "Corpus of scribble-java",
         rivals: &[ScribbleJava],
@@ -122,6 +148,22 @@ pub const SCALING: &[(&str, InputOfSize, usize)] = &[
     ("assertions with random coefficients", |size| Generated(Family::RandomChain, size), 1_000),
     ("guarded choices in sequence", |size| Generated(Family::Choices, size), 100),
     ("chain whose last assertion fails", |size| Generated(Family::FailingChain, size), 200),
+    ("chain whose last sender is stuck", |size| Generated(Family::Stuck, size), 200),
+    ("disjunctions", |size| Generated(Family::Disjunctive, size), 200),
+    ("parity", |size| Generated(Family::Parity, size), 200),
+    ("payloads of eight", |size| Generated(Family::Payloads, size), 100),
+    ("nested choices", |size| Generated(Family::Nested, size), 100),
+    ("roles with choices", |size| Generated(Family::Relay, size), 100),
+    ("nested loops with inferred invariants", |size| Alone(Task::Loops, size), 10),
+    ("`project`", |size| Projected(Family::Chain, size), 10_000),
+    ("`conform`", |size| Alone(Task::Conform, size), 100),
+    ("`monitor`, in order", |size| Alone(Task::Monitor(0), size), 200_000),
+    ("`monitor`, the sender 20 ahead", |size| Alone(Task::Monitor(20), size), 200_000),
+    ("`export --to smt2`", |size| Alone(Task::ExportQueries, size), 30),
+    ("`export --to smv`", |size| Alone(Task::ExportModel, size), 1_000),
+    ("STL check", |size| Alone(Task::CheckStates, size), 2_000),
+    ("`test --plan`", |size| Alone(Task::PlanStates, size), 2_000),
+    ("CSP refinement with hiding (8x the states)", |size| Alone(Task::Refinement, size), 1 << 17),
     ("plain chain", |size| Generated(Family::Chain, size), 10_000),
     ("CSP trace, two in parallel", |size| Events(Traced::CustomerAndMachine, size), 1_000_000),
     ("CSP trace, buffer of ever new integers", |size| Events(Traced::Buffer, size), 1_000_000),

@@ -41,6 +41,24 @@ impl Writer {
         self.line(&line);
     }
 
+    /// A message of several integers, each perhaps with a guard.
+    pub fn record(&mut self, label: &str, [from, to]: [&str; 2], items: &[(String, Option<String>)]) {
+        let own = |guard: &Option<String>| {
+            guard.iter().filter(|_| self.tool == Tool::Nuscr).map(|guard| format!("{{{guard}}}")).join("")
+        };
+        let line = format!(
+            "{label}({}) from {from} to {to};",
+            items.iter().map(|(name, guard)| format!("{name}: int{}", own(guard))).join(", ")
+        );
+        let guard = items.iter().filter_map(|(_, guard)| guard.as_ref()).join(" && ");
+        self.guards += usize::from(!guard.is_empty());
+        self.line(&match self.tool {
+            _ if guard.is_empty() || self.tool == Tool::Nuscr => line,
+            Tool::SessionStar => format!("{line} @'{guard}'"),
+            _ => format!("@[{guard}] {line}"),
+        });
+    }
+
     pub fn choice(&mut self, chooser: &str, branches: usize, mut branch: impl FnMut(&mut Self, usize)) {
         self.line(&format!("choice at {chooser} {{"));
         for index in 0..branches {

@@ -14,6 +14,7 @@ pub enum Tool {
     /// NorMC, compiled with one model and one query.
     Normc,
     Python,
+    Sprockets,
 }
 
 impl Tool {
@@ -28,6 +29,7 @@ impl Tool {
             Self::Trace => "trace",
             Self::Normc => "NorMC",
             Self::Python => "CPython",
+            Self::Sprockets => "Sprockets",
         }
     }
 }

@@ -7,11 +7,12 @@ use std::{fs, io};
 use itertools::Itertools;
 use tempfile::TempDir;
 
+use crate::families::Family;
 use crate::norms::CONFERENCE_ANSWER;
 use crate::options::Options;
 use crate::rows::Input;
-use crate::spin;
 use crate::tool::Tool;
+use crate::{commands, spin};
 
 /// Far beyond scribble-check's own time limit, so only a hang reaches it.
 const OUR_TIMEOUT: u32 = 600;
@@ -21,6 +22,16 @@ const SEARCH_TIME_LIMIT: &str = "--timeout=300";
 
 /// Has an unmatched bracket in an assertion, which scribble-check rejects and Session* overlooks.
 const MALFORMED_EXAMPLE: &str = "OnlineWallet.scr";
+
+const MIXED: [Family; 7] = [
+    Family::Chain,
+    Family::Ring,
+    Family::AssertedChain,
+    Family::PingPong,
+    Family::Wide,
+    Family::Tree,
+    Family::Disjunctive,
+];
 
 const CSP_FILE: &str = "benchmark.csp";
 const PYTHON_FILE: &str = "benchmark.py";
@@ -111,6 +122,47 @@ impl<'a> Workloads<'a> {
                 vec![Job { expected_output: Some(model.answer_report()), ..job(vec![file.into()], true) }]
             }
             Input::Norms(_) => vec![Job { expected_output: Some(CONFERENCE_ANSWER.to_string()), ..job(vec![], true) }],
+            Input::Projected(family, size) => {
+                let (name, text) = family.generate(tool, size);
+                let (file, words) = (
+                    self.write(&name, &text)?,
+                    if ours { &["project", "--to", "dot", "--role", "A"][..] } else { &["--fsm", "A@Main"] },
+                );
+                vec![job(words.iter().map(OsString::from).chain([file.into()]).collect(), true)]
+            }
+            Input::Repository(count) => {
+                let file = |number: usize| {
+                    let (name, text) = MIXED[number % MIXED.len()].generate(Tool::Nuscr, 2 + number / MIXED.len() % 5);
+                    (
+                        format!("{number}{name}"),
+                        text.replace("> 0", &format!("> {number}")).replace("<= 0", &format!("<= {number}")),
+                    )
+                };
+                let files = (0..count).map(file).collect_vec();
+                let folder = self.write_all(&files)?;
+                if ours {
+                    vec![job(vec![folder.into()], true)]
+                } else {
+                    files.iter().map(|(name, _)| job(vec![folder.join(name).into()], true)).collect()
+                }
+            }
+            Input::Tour(toggles) => {
+                let manifest = self.write_all(&commands::toggles(toggles))?.join("m.test").into();
+                let python = self.options.program(Tool::Python).unwrap_or(Path::new("python3"));
+                vec![job(
+                    if ours { vec!["test".into(), "--python".into(), python.into(), manifest] } else { vec![manifest] },
+                    true,
+                )]
+            }
+            Input::Alone(task, size) => {
+                let work = task.work(size);
+                let folder = self.write_all(&work.files)?;
+                let arguments = work
+                    .arguments
+                    .split(' ')
+                    .map(|word| word.strip_prefix('@').map_or(word.into(), |name| folder.join(name).into()));
+                vec![Job { expected_output: Some(work.output), ..job(arguments.collect(), true) }]
+            }
             Input::Script(script) if ours => {
                 vec![job(vec![self.write(PYTHON_FILE, &script.with_specifications())?.into()], true)]
             }
@@ -128,6 +180,11 @@ impl<'a> Workloads<'a> {
         let file = TempDir::new_in(&self.scratch)?.keep().join(name);
         fs::write(&file, text)?;
         Ok(file)
+    }
+
+    fn write_all(&self, files: &[(String, String)]) -> io::Result<PathBuf> {
+        let folder = TempDir::new_in(&self.scratch)?.keep();
+        files.iter().try_for_each(|(name, text)| fs::write(folder.join(name), text)).map(|()| folder)
     }
 
     fn in_corpus(&self, path: &str) -> Option<PathBuf> {

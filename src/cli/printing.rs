@@ -3,7 +3,7 @@
 use super::arguments::{Arguments, Chart, ChartFormat, Export, ExportFormat, MachineFormat, Project, Proving, Reading};
 use super::inputs::Input;
 use super::{Made, Output, Status, make_from};
-use crate::diagnostic::{Code, closest};
+use crate::diagnostic::{Code, Diagnostic, closest};
 use crate::driver::Session;
 use crate::export::{dot, listing, mermaid, smt2, smv, svg};
 use crate::report::explanation;
@@ -38,7 +38,12 @@ pub fn project(Project { file, protocol, role, to, reading }: Project, output: &
             MachineFormat::Dot => Some(dot::machines(&pictures)),
             MachineFormat::Mermaid => Some(mermaid::machines(&pictures)),
             MachineFormat::Svg => svg::machines(&pictures)
-                .map_err(|exceeded| report.diagnostics.push(exceeded.at(Default::default())))
+                .map_err(|exceeded| {
+                    report.diagnostics.push(Diagnostic {
+                        message: format!("too large to draw: more than {} {}", exceeded.limit, exceeded.what),
+                        ..exceeded.at(Default::default()).help("use `--to dot`")
+                    })
+                })
                 .ok(),
         };
         Ok(text.ok_or(report))
@@ -85,5 +90,6 @@ pub fn explain(name: Option<&str>, output: &mut Output) -> Status {
 pub fn completions(shell: clap_complete::Shell, output: &mut Output) -> Status {
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut Arguments::command(), "scribble-check", &mut script);
-    output.give(&String::from_utf8_lossy(&script))
+    // The generator spells the hyphen of our name in two ways, and bash then finds no subcommand.
+    output.give(&String::from_utf8_lossy(&script).replace("scribble__subcmd__check", "scribble__check"))
 }

@@ -27,7 +27,7 @@ impl Session<'_> {
     pub(super) fn given_items(&self, report: &mut Report) -> Vec<Item> {
         report.shows_witnesses = self.options.verbose;
         let items = |text: &String| {
-            let file = report.sources.add(Source::new("--property", text));
+            let file = report.sources.add(Source::new(crate::source::OPTION, text));
             formula::items(&report.sources, file, false, &mut report.diagnostics)
         };
         self.options.properties.iter().flat_map(items).collect()

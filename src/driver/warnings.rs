@@ -10,19 +10,29 @@ const COMMENT_OPENERS: [&str; 5] = ["//", "--", "#", "/*", "(*"];
 /// Each name that a comment allows, with the line that it is about: its own if there is code on it, or else the next with some.
 fn allowances(file: FileId, source: &Source) -> Vec<(Span, usize)> {
     let last_line = source.position(source.text.len() as u32).line;
-    let is_comment = |line: usize| {
-        COMMENT_OPENERS.iter().any(|opener| source.text[source.line_range(line)].trim_start().starts_with(opener))
+    let has_no_code = |line: usize| {
+        let text = source.text[source.line_range(line)].trim_start();
+        text.is_empty() || COMMENT_OPENERS.iter().any(|opener| text.starts_with(opener))
     };
-    let comments = source.text.match_indices(ALLOW).filter(|(at, _)| {
-        COMMENT_OPENERS.iter().any(|opener| source.text[..*at].trim_end_matches([' ', '\t']).ends_with(opener))
-    });
-    let allowance = |(at, _): (usize, &str)| {
-        let (start, line) = (at + ALLOW.len(), source.position(at as u32).line);
-        let name =
-            source.text[start..].split(|own: char| !own.is_alphanumeric() && own != '-').next().unwrap_or_default();
-        (Span::new(file, start, start + name.len()), (line..=last_line).find(|&own| !is_comment(own)).unwrap_or(1))
-    };
-    comments.map(allowance).collect()
+    let mut allowances = Vec::new();
+    for (at, _) in source.text.match_indices(ALLOW) {
+        let line = source.position(at as u32).line;
+        let (before, mut start) = (source.text[source.line_range(line).start..at].trim_end(), at + ALLOW.len());
+        let is_in_comment = before.matches('"').count().is_multiple_of(2)
+            && COMMENT_OPENERS.iter().any(|opener| before.ends_with(opener));
+        for part in source.text[start..source.line_range(line).end].split(", ").take_while(|_| is_in_comment) {
+            let name = part.split(|own: char| !own.is_alphanumeric() && own != '-').next().unwrap_or_default();
+            allowances.push((
+                Span::new(file, start, start + name.len()),
+                (line..=last_line).find(|&own| !has_no_code(own)).unwrap_or(1),
+            ));
+            if name != part {
+                break;
+            }
+            start += part.len() + ", ".len();
+        }
+    }
+    allowances
 }
 
 impl Report {

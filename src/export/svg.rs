@@ -65,9 +65,9 @@ impl Canvas {
                 (y + (number as f64 - (lines.len() - 1) as f64 / 2.0) * LINE, width(std::slice::from_ref(line)));
             if let Some(fill) = background {
                 self.texts += &format!(
-                    r#"<rect x="{:.1}" y="{:.1}" width="{wide:.1}" height="14" fill="{fill}"/>"#,
+                    r#"<rect x="{:.1}" y="{:.1}" width="{wide:.1}" height="16" fill="{fill}"/>"#,
                     x - wide / 2.0,
-                    middle - 7.0
+                    middle - 8.0
                 );
             }
             let colour = if line.starts_with(['[', '&', '|']) { ASSERTION } else { INK };

@@ -99,6 +99,22 @@ pub fn boundaries(variable: Variable, body: &Term) -> Vec<Term> {
     numeric.unique().take(MOST_GUESSES).collect()
 }
 
+/// The largest small number that the variable is taken modulo.
+fn period(variable: Variable, body: &Term) -> Option<i32> {
+    let sides = body.comparisons().into_iter().flat_map(|(_, left, right)| [left, right]);
+    let divisor = |side: Term| match side.kind() {
+        Kind::Apply(Operator::Modulo, parts) if parts[0].mentions(|own| own == variable) => {
+            super::compiled::small(parts[1].value()?)
+        }
+        _ => None,
+    };
+    sides
+        .filter_map(divisor)
+        .filter(|divisor| (2..MOST_GUESSES as i64 - 2).contains(divisor))
+        .max()
+        .map(|divisor| divisor as i32)
+}
+
 fn guesses(variable: Variable, body: &Term) -> Vec<Term> {
     if variable.sort() == Sort::Bool {
         return vec![Term::truth(true), Term::truth(false)];
@@ -111,6 +127,10 @@ fn guesses(variable: Variable, body: &Term) -> Vec<Term> {
     let steps = if comparisons.iter().any(is_lower_bound) { [1, 0, -1] } else { [-1, 0, 1] };
     let mut guesses: Vec<Term> =
         steps.iter().flat_map(|&step| roots.iter().map(move |root| root.offset(step))).collect();
+    if let Some(period) = period(variable, body) {
+        let beyond = roots.iter().flat_map(|root| (2..=period).map(|step| root.offset(step * steps[0])));
+        guesses.splice(roots.len()..roots.len(), beyond.collect_vec());
+    }
     if variable.sort() == Sort::Real {
         let two = Term::number(2, Sort::Real);
         let between =

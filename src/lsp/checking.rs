@@ -117,15 +117,9 @@ impl<'a> Checking<'a> {
         }
     }
 
-    /// A new file may be what another was missing.
-    pub fn saved(&mut self, uri: &str) {
-        self.later(
-            self.published
-                .iter()
-                .filter(|(other, (_, own))| *other != uri && !own.diagnostics.is_empty())
-                .map(|(uri, _)| uri.clone())
-                .collect(),
-        );
+    /// Anything on disk may have changed.
+    pub fn check_all(&mut self) {
+        self.later(self.published.keys().cloned().collect());
     }
 
     pub fn hover(&mut self, id: RequestId, uri: String, position: Json) {

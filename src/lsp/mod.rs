@@ -116,7 +116,7 @@ impl Server<'_> {
                 document.version = version;
             }
             ("textDocument/didClose", Some(_)) => drop(self.documents.remove(&uri)),
-            ("textDocument/didSave", Some(_)) => return self.checking.saved(&uri),
+            ("textDocument/didSave" | "workspace/didChangeWatchedFiles", _) => return self.checking.check_all(),
             ("$/cancelRequest", _) => return self.checking.cancel(&params["id"]),
             _ => return,
         }

@@ -4,13 +4,14 @@ use super::Document;
 use super::places::{address, location, offset, range};
 use crate::diagnostic::repair::apply;
 use crate::diagnostic::{Edit, listing};
-use crate::driver::Session;
+use crate::driver::{Options, Session};
 use crate::lang::Language;
 use crate::lang::names::{self, Kind, Name};
 use crate::source::{FileId, Source, Sources, Span};
 use itertools::Itertools;
 use serde_json::{Value as Json, json};
 use std::path::PathBuf;
+use std::time::Duration;
 
 pub struct Asked<'a> {
     sources: Sources,
@@ -87,7 +88,7 @@ impl<'a> Asked<'a> {
     }
 
     fn own_name(&mut self) -> Result<(Name, Vec<Name>), String> {
-        let (name, all) = self.names().ok_or("there is no name here, or the file has a syntax error")?;
+        let (name, all) = self.names().ok_or("nothing here can be renamed, or the file has a syntax error")?;
         match name.scope.filter(|scope| scope.file != FileId::MAIN) {
             Some(declared) => Err(format!("this is declared in {}", self.sources.path(declared.file).display())),
             None => Ok((name, all)),
@@ -98,7 +99,7 @@ impl<'a> Asked<'a> {
         self.own_name().map(|(name, _)| range(&self.sources, name.span))
     }
 
-    /// Refused unless the names of the new text fall into the same groups as before.
+    /// Refused unless the names of the new text fall into the same groups as before, and it has no new fault.
     pub fn rename(mut self, new: &str) -> Result<Json, String> {
         let (name, all) = self.own_name()?;
         let places = all.iter().filter(|own| own.is_same(&name, &self.sources)).map(|own| own.span).sorted().dedup();
@@ -120,8 +121,16 @@ impl<'a> Asked<'a> {
         };
         let after = names::all(&mut renamed, self.language, self.include)
             .filter(|after| after.iter().any(|own| renamed.text(own.span) == new));
-        if after.is_none_or(|after| groups(&after, &renamed) != groups(&all, &self.sources)) {
-            return Err(format!("`{new}` is taken, or cannot be the name of a {}", noun(name.kind)));
+        let options = Options { include: self.include.into(), timeout: Duration::ZERO, ..Options::default() };
+        let faults = |sources: &Sources| {
+            let report =
+                Session::new(self.language, &options, false).analyse(sources.file(FileId::MAIN).clone(), &|_| {});
+            report.diagnostics.iter().filter(|found| found.is_error()).count()
+        };
+        if after.is_none_or(|after| groups(&after, &renamed) != groups(&all, &self.sources))
+            || faults(&renamed) > faults(&self.sources)
+        {
+            return Err(format!("`{new}` is taken, or would break the file here"));
         }
         let change = |edit: &Edit| json!({"range": range(&self.sources, edit.span), "newText": new});
         Ok(
@@ -132,19 +141,23 @@ impl<'a> Asked<'a> {
     pub fn hover(mut self, session: &mut Session) -> Json {
         let Some((name, all)) = self.names() else { return Json::Null };
         let (text, declared) = (self.sources.text(name.span), self.declaration(&name, &all));
-        let insight = (name.kind == Kind::Variable)
-            .then(|| session.insight(self.sources.file(FileId::MAIN).clone(), name.span))
-            .flatten();
+        let head = name
+            .scope
+            .filter(|_| name.kind == Kind::Variable)
+            .and_then(|scope| all.iter().find(|own| own.kind == Kind::Protocol && own.span.start == scope.start));
+        let insight = head.and_then(|head| {
+            session.insight(self.sources.file(FileId::MAIN).clone(), self.sources.text(head.span), name.span)
+        });
         let value = match insight {
-            Some(own) => {
+            Some((own, facts)) => {
                 let roles = [("Known to", own.knowing), ("Not known to", own.others)]
                     .into_iter()
                     .filter(|(_, roles)| !roles.is_empty());
                 let roles = roles.map(|(lead, roles)| format!("{lead} {}.", listing(roles, "and"))).join(" ");
-                let facts = if own.facts.is_empty() {
+                let facts = if facts.is_empty() {
                     String::new()
                 } else {
-                    format!("\n\nOn every run, here:\n```\n{}\n```", own.facts.join("\n"))
+                    format!("\n\nOn every run, here:\n```\n{}\n```", facts.join("\n"))
                 };
                 format!("`{text}: {}`\n\n{roles}{facts}", own.type_name)
             }

@@ -169,8 +169,33 @@ impl Projector<'_> {
             label: action.label.to_string(),
             payload: items.iter().map(show).collect(),
             assertion,
-            updates: [self.updates_on(first).collect(), self.updates_after(first.to)],
+            updates: [
+                self.updates_on(first).collect(),
+                self.other_names(edges, items).chain(self.updates_after(first.to)).collect(),
+            ],
         }
+    }
+
+    /// Like messages may name one value differently, and what follows may use any of the names.
+    fn other_names<'a>(&'a self, edges: &'a [EdgeId], items: &'a [Item]) -> impl Iterator<Item = String> + 'a {
+        let protocol = self.protocol;
+        let own = edges
+            .iter()
+            .flat_map(|&edge| self.graph.edges[edge].messages())
+            .flat_map(move |message| protocol.messages[message].items.iter().zip(items));
+        let pairs =
+            own.filter_map(|(other, shown)| Some([other.name()?, shown.name()?].map(|name| &protocol.names[name])));
+        let is_read = |parts: &[Variable]| {
+            let own = self
+                .graph
+                .edges
+                .iter()
+                .filter(|edge| edge.involves(protocol, self.role))
+                .filter_map(|edge| edge.command.as_ref());
+            own.into_iter().any(|command| command.restriction.mentions(|variable| parts.contains(&variable)))
+        };
+        let needed = pairs.filter(move |[other, shown]| other.text != shown.text && is_read(&other.parts));
+        needed.map(|[other, shown]| format!("{} := {}", other.text, shown.text)).unique()
     }
 
     /// The assertions of the like messages merged into an edge, less those that overlap them but went into other edges.

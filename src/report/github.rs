@@ -12,7 +12,8 @@ fn escaped(text: &str) -> String {
 pub fn render(report: &Report) -> String {
     let sources = &report.sources;
     let command = |found: &Diagnostic| {
-        let (start, end, path) = (sources.start(found.span), sources.end(found.span), sources.path(found.span.file));
+        let span = sources.on_disk(found.span);
+        let (start, end, path) = (sources.start(span), sources.end(span), sources.path(span.file));
         let path = escaped(&path.strip_prefix(".").unwrap_or(path).display().to_string())
             .replace(':', "%3A")
             .replace(',', "%2C");

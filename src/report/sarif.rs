@@ -22,6 +22,7 @@ fn artifact(sources: &Sources, span: Span) -> Json {
 }
 
 fn location(sources: &Sources, span: Span, text: &str) -> Json {
+    let span = sources.on_disk(span);
     json!({"physicalLocation": {"artifactLocation": artifact(sources, span), "region": region(sources, span)}, "message": message(text)})
 }
 

@@ -6,6 +6,8 @@
 
 mod elimination;
 mod horn;
+mod inequalities;
+mod quick;
 mod range;
 mod translate;
 
@@ -136,6 +138,13 @@ impl Solver {
         }
         if let Kind::Exists(_, body) = formula.kind() {
             return self.check(body);
+        } else if self.is_out_of_time() {
+            return Answer::Unknown;
+        }
+        match quick::outcome(formula, &[]) {
+            Some(Outcome::Unsatisfiable) => return Answer::Unsatisfiable,
+            Some(_) => return Answer::Satisfiable,
+            None => {}
         }
         let (canonical, _) = formula.canonical();
         if let Some(&answer) = self.answers.get(&canonical) {
@@ -166,7 +175,8 @@ impl Solver {
 
     /// Any model. Its values may differ from run to run, so they are not for showing.
     pub fn any_model(&mut self, formula: &Term) -> Outcome {
-        self.solve(formula, &formula.variables())
+        let wanted = formula.variables();
+        quick::outcome(formula, &wanted).unwrap_or_else(|| self.solve(formula, &wanted))
     }
 
     /// A model that is the same on every run.

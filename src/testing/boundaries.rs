@@ -47,7 +47,8 @@ fn later_guards(stepper: &Stepper, edge: EdgeId) -> Vec<Term> {
 }
 
 /// Conditions on an edge's slots and on the variables before it: that a later guard holds or fails, that a comparison
-/// in such a guard or in its own only just holds or fails, or that a slot is true, false, zero or far from it.
+/// in such a guard or in its own only just holds or fails, or that a slot is true, false, zero or far from it,
+/// or that all are negative.
 pub fn boundaries(stepper: &Stepper, edge: EdgeId) -> Vec<Term> {
     let (own, later) = (&stepper.system.transitions[edge], later_guards(stepper, edge));
     let sides = later.iter().chain([&own.guard]).flat_map(Term::comparisons);
@@ -57,9 +58,12 @@ pub fn boundaries(stepper: &Stepper, edge: EdgeId) -> Vec<Term> {
         Sort::Bool => vec![slot.term(), slot.term().not()],
         sort => [0, -1, 100_003, -100_003].map(|value| slot.term().equals(&Term::number(value, sort))).into(),
     });
+    let numbers = || own.chosen.iter().filter(|slot| slot.sort() != Sort::Bool);
+    let negative = Term::all(numbers().map(|slot| slot.term().below(&Term::number(-1, slot.sort()))));
     later
         .iter()
         .flat_map(|guard| [guard.clone(), guard.not()])
+        .chain((numbers().count() > 1).then_some(negative))
         .chain(near)
         .chain(plain)
         .unique()

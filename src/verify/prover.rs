@@ -120,6 +120,8 @@ impl<'a> Prover<'a> {
     pub(super) fn refutes_by_slices(&mut self, location: Location, condition: &Term, sizes: &[usize]) -> bool {
         if self.solver.refutes(condition) {
             return true;
+        } else if self.solver.is_out_of_time() {
+            return false;
         }
         for &most in sizes {
             let slice = self.slice(location, condition, most);
@@ -140,6 +142,9 @@ impl<'a> Prover<'a> {
     }
 
     pub fn reach(&mut self, location: Location, condition: &Term, patience: Patience) -> Reach {
+        if self.solver.is_out_of_time() && !condition.is_false() {
+            return Reach::Unknown;
+        }
         if self.refutes_by_slices(location, condition, FAR_FACTS) {
             return Reach::Never;
         }
@@ -246,6 +251,9 @@ impl<'a> Prover<'a> {
     /// True only with a proof that no run brings the condition here. The work is bounded over
     /// all calls, so asking about every branch of a long protocol stays linear.
     pub fn is_impossible(&mut self, location: Location, condition: &Term) -> bool {
+        if self.solver.is_out_of_time() {
+            return condition.is_false();
+        }
         let mut slice = self.slice(location, condition, NEAR_FACTS[1]);
         if self.solver.refutes(&slice.formula) {
             return true;

@@ -179,6 +179,11 @@ fn a_rename_changes_just_what_is_the_same_thing_in_each_language() {
         let edit = client.write(name, &marked.replace('§', "x")).ask("rename", json!({"newName": "fresh"})).unwrap();
         assert_eq!(client.edited(&edit), marked.replace('§', "fresh").replace('‸', ""));
     }
+    let edit = client.write("b.csp", "P = mu X : {a} . (a -> ‸X)").ask("rename", json!({"newName": "Y"})).unwrap();
+    assert!(
+        client.edited(&edit) == "P = mu Y : {a} . (a -> Y)"
+            && client.ask("rename", json!({"newName": "lower"})).is_err()
+    );
     client.write("c.scr", &wrapped("a() from ‸A to B;"));
     assert!(["B", "a b", ""].iter().all(|taken| client.ask("rename", json!({"newName": taken})).is_err()));
 }
@@ -216,6 +221,10 @@ fn a_hover_says_who_knows_a_variable_and_what_holds_of_it_there() {
     assert!(
         hover(&branches.replace("y = x", "y = ‸x")).contains("x >= 6")
             && hover(&branches.replace("z = x", "z = ‸x")).contains("x <= 5")
+    );
+    assert!(hover("rec L [‸n: Nat = 0] { a() from A to B; continue L [n - 1]; }").contains("``` n <= 0 ```"));
+    assert!(
+        hover("a(‸y: Int) from A to B; b() from B to C; do P(B, C, A);").contains("Known to A and B. Not known to C.")
     );
     assert!(
         hover("rec L [n<A>: Int = 0] { @[v = ‸n] a(v: Int) from A to B; continue L [n + 1]; }")

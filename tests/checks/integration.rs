@@ -123,3 +123,23 @@ fn processes_and_models_have_machines() {
         "{model}"
     );
 }
+
+#[test]
+fn a_machine_binds_each_name_that_like_messages_give_a_value() {
+    let branch = |label: &str, name: &str| {
+        format!("{label}() from A to B; go({name}: Int) from A to C; @[x = {name}] r(x: Int) from C to A;")
+    };
+    let machine = piped(
+        &["project", "-", "--role", "C"],
+        &wrapped(&format!("choice at A {{ {} }} or {{ {} }}", branch("l", "a"), branch("k", "b"))),
+    )
+    .output;
+    assert!(machine.contains("0 -> 1: A?go(a: Int) {b := a}\n"), "{machine}");
+}
+
+#[test]
+fn bash_completes_after_a_subcommand() {
+    let script = piped(&["completions", "bash"], "").output
+        + "COMP_WORDS=(scribble-check chart --counter); COMP_CWORD=2; _scribble__check scribble-check --counter chart; echo $COMPREPLY";
+    assert_eq!(crate::support::finish(&mut std::process::Command::new("bash"), &script).output, "--counterexample\n");
+}

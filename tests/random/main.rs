@@ -9,6 +9,7 @@ mod data;
 mod expression;
 mod laws;
 mod logs;
+mod metamorphic;
 mod open_values;
 mod programs;
 mod sight;

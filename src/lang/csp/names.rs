@@ -22,8 +22,12 @@ pub fn names(sources: &Sources) -> Vec<Name> {
                 || (has_header && at > 0 && Some(at) < header)
         };
         let bound = (0..own.len()).filter(|&at| binds(at)).map(|at| sources.text(span(at))).collect_vec();
-        let is_event = |at: usize| matches!(kind(Some(at + 1)), Some(Token::Question | Token::Bang | Token::Colon));
-        for at in (0..own.len())
+        let is_event = |at: usize| {
+            own[at].1 == Token::Lower
+                && matches!(kind(Some(at + 1)), Some(Token::Question | Token::Bang | Token::Colon))
+        };
+        let claim = own.iter().position(|lexeme| lexeme.1 == Token::OpenProperty);
+        for at in (0..claim.unwrap_or(own.len()))
             .filter(|&at| matches!(own[at].1, Token::Upper | Token::Lower) && words(sources, span(at)) == [span(at)])
         {
             let scope = Some(span(0).to(span(own.len() - 1)))

@@ -21,10 +21,11 @@ pub fn names(sources: &Sources) -> Vec<Name> {
             && matches!(text(at + 1), "}" | "," | ")")
             && ["agents", "var", "const"].contains(&opener);
         let is_bound = matches!(before, "(" | "," | "for") && text(at + 1) == "in";
-        let is_declaration = (DECLARING.contains(&before) && text(at) != "forbids")
-            || is_listed
-            || is_bound
-            || (opener == "agents" && before == ",");
+        let is_declaration =
+            (DECLARING.contains(&before) && text(at) != "forbids" && sources.start(tokens[at].0).column > 1)
+                || is_listed
+                || is_bound
+                || (opener == "agents" && before == ",");
         words.push(Name::new(tokens[at].0, Kind::Other, None, is_declaration));
     }
     let declared: FxHashSet<&str> =

@@ -106,6 +106,13 @@ impl Walk<'_> {
         }
         for item in signature.items() {
             self.add(item.variable, Kind::Variable, true);
+            let delegated =
+                self.program.find_protocol(0, &item.type_name).map(|number| self.program.definitions[number].syntax);
+            self.names.extend(
+                item.role
+                    .zip(delegated)
+                    .map(|(role, own)| Name::new(role, Kind::Role, Some(own.name.to(own.body.span)), false)),
+            );
             match item.variable.is_none() && self.definition.variables.after_declaration.contains(&item.type_name.last)
             {
                 true => self.add([item.type_name.last], Kind::Variable, false),

@@ -1,7 +1,7 @@
 //! Who knows a variable at a place, and what is known of its value there.
 
 use super::scope::{Paths, Question};
-use super::{Prepared, prover};
+use super::{Prepared, attach_commands, prover};
 use crate::logic::{Sort, Term, Variable, print};
 use crate::protocol::graph::EdgeId;
 use crate::protocol::{Formula, Item, Message, NameId, RoleId};
@@ -18,18 +18,15 @@ pub struct Insight {
     pub type_name: String,
     pub knowing: Vec<String>,
     pub others: Vec<String>,
-    /// Conditions that hold on every run.
-    pub facts: Vec<String>,
 }
 
 /// An edge, the variable, how many of the edge's jumps come before the place, and whether its message does.
 type Place = (EdgeId, NameId, usize, bool);
 
 impl Prepared {
-    /// `text` is the variable that is written at `at`.
-    pub fn insight(&self, at: Span, text: &str, solver: &mut Solver) -> Option<Insight> {
-        let (protocol, places) =
-            (&self.protocol, (0..self.graph.edges.len()).filter_map(|edge| self.place(edge, at, text)).collect_vec());
+    /// `text` is the variable that is written at `at`. A recursive call may swap the roles, so only the first call counts.
+    pub fn insight(&self, at: Span, text: &str) -> Option<Insight> {
+        let (protocol, places) = (&self.protocol, self.places(at, text).into_iter().min_set_by_key(|place| place.1));
         let (name, mut paths) = (&protocol.names[places.first()?.1], Paths::new(protocol, &self.graph));
         let mut knows = |role: RoleId, &(edge, name, jumps, is_sent): &Place| {
             let own = &self.graph.edges[edge];
@@ -46,13 +43,26 @@ impl Prepared {
             protocol.roles.indices().partition(|&role| places.iter().all(|place| knows(role, place)));
         let [knowing, others] =
             [knowing, others].map(|roles| roles.into_iter().map(|role| protocol.roles[role].clone()).collect());
-        let mut prover = prover(protocol, &self.graph, solver);
+        Some(Insight { type_name: name.type_name.to_string(), knowing, others })
+    }
+
+    /// Conditions on the variable that hold there on every run. `None` if this protocol has no such place.
+    pub fn facts_about(&mut self, at: Span, text: &str, solver: &mut Solver) -> Option<Vec<String>> {
+        let places = Some(self.places(at, text)).filter(|places| !places.is_empty())?;
+        // A written invariant may be false, so it counts only once it is proved like a guessed one.
+        let invariants = self.protocol.jumps.iter().flat_map(|jump| &jump.invariants).map(|own| own.span).collect();
+        attach_commands(&self.protocol, &mut self.graph, &invariants);
+        let mut prover = prover(&self.protocol, &self.graph, solver);
         let each =
             places.iter().take_while(|_| places.len() <= MOST_PLACES).map(|place| self.facts(place, &mut prover));
-        let facts = each
-            .reduce(|common, own| common.into_iter().filter(|fact| own.contains(fact)).collect())
-            .unwrap_or_default();
-        Some(Insight { type_name: name.type_name.to_string(), knowing, others, facts })
+        Some(
+            each.reduce(|common, own| common.into_iter().filter(|fact| own.contains(fact)).collect())
+                .unwrap_or_default(),
+        )
+    }
+
+    fn places(&self, at: Span, text: &str) -> Vec<Place> {
+        (0..self.graph.edges.len()).filter_map(|edge| self.place(edge, at, text)).collect()
     }
 
     fn place(&self, edge: EdgeId, at: Span, text: &str) -> Option<Place> {
@@ -101,9 +111,9 @@ impl Prepared {
             )
         };
         let written = protocol.messages.iter().filter_map(named).chain(protocol.written_invariants());
-        let related = written
-            .flat_map(|own| own.conjuncts())
-            .filter(|own| own.mentions(|variable| variable == first) && own.variables().len() > 1);
+        let related = written.flat_map(|own| own.conjuncts()).filter(|own| {
+            own.mentions(|variable| variable == first) && (own.variables().len() > 1 || first.sort() == Sort::Real)
+        });
         let related = related.unique().take(4 * MOST_FACTS).collect_vec();
         // The variables at the place, over those before the edge.
         let mut updates = crate::protocol::command::Updates::default();
@@ -146,6 +156,7 @@ impl Prepared {
             _ if first.sort() == Sort::Bool => vec![first.term(), first.term().not()],
             (Some(least), Some(most)) if least == most => vec![first.term().equals(&least)],
             (least, most) => least
+                .filter(|own| parts.len() == 1 || *own != Term::integer(0))
                 .map(|own| own.at_most(&first.term()))
                 .into_iter()
                 .chain(most.map(|own| first.term().at_most(&own)))
