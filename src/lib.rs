@@ -25,12 +25,16 @@
 
 #![warn(missing_docs)]
 
+mod agents;
 mod cli;
 mod conformance;
 mod diagnostic;
 mod driver;
 mod explore;
 mod export;
+#[cfg(any(fuzzing, test))]
+#[doc(hidden)]
+pub mod fuzzing;
 mod lang;
 mod limits;
 mod logic;
@@ -46,6 +50,7 @@ mod source;
 mod states;
 mod temporal;
 mod testing;
+mod text;
 mod trace;
 mod verify;
 

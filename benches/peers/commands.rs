@@ -125,7 +125,11 @@ impl Task {
                     )
                 };
                 let process = format!("{}P{size} = SKIP {{}}", (0..size).step_by(2).map(step).join(""));
-                (vec![file("Benchmark.scr", chain().1.replace(": int", ": Nat")), file("b.csp", process)], "conform @Benchmark.scr --role B @b.csp", "proved".into())
+                (
+                    vec![file("Benchmark.scr", chain().1.replace(": int", ": Nat")), file("b.csp", process)],
+                    "conform @Benchmark.scr --role B @b.csp",
+                    "proved".into(),
+                )
             }
             Self::Monitor(ahead) => (
                 vec![file("p.scr", LOG_PROTOCOL.into()), file("log", log(size, ahead))],

@@ -7,7 +7,7 @@ use super::{Output, Status, make_from, watch};
 use crate::driver::fix::{Applied, replace};
 use crate::driver::{Options, Report, Session, pool};
 use crate::lang::Language;
-use crate::report::printable;
+use crate::text::printable;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;

@@ -1,7 +1,7 @@
 //! State machines for Graphviz.
 
 use crate::model::picture::{Mark, Picture};
-use crate::report::printable;
+use crate::text::printable;
 use itertools::Itertools;
 
 /// Graphviz reads escapes and HTML entities inside quotes, so both are made plain.

@@ -1,7 +1,7 @@
 //! State machines as plain text, and as JSON.
 
 use crate::model::picture::{Arrow, Picture};
-use crate::report::printable;
+use crate::text::printable;
 use itertools::Itertools;
 use serde_json::{Value as Json, json};
 

@@ -1,7 +1,7 @@
 //! State machines and sequence charts for Mermaid.
 
 use crate::model::picture::{Chart, Picture, Row};
-use crate::report::printable;
+use crate::text::printable;
 use itertools::Itertools;
 
 /// Mermaid reads Markdown, HTML and its own syntax in a label, so all but the plainest characters go by number.

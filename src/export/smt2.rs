@@ -1,10 +1,11 @@
 //! Obligations as an SMT-LIB script: for each, the negation of its claim, with quantifiers in place.
 
-use crate::driver::Report;
 use crate::limits::deeper;
 use crate::logic::{Kind, Operator, Sort, Term, Value, Variable};
 use crate::protocol::check::Obligation;
-use crate::report::{printable, short};
+use crate::report::Report;
+use crate::report::short;
+use crate::text::printable;
 use itertools::Itertools;
 use num_traits::Signed;
 use rustc_hash::FxHashMap;

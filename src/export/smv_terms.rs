@@ -2,7 +2,7 @@
 
 use crate::limits::deeper;
 use crate::logic::{Kind, Operator, Sort, Term, Value, Variable};
-use crate::report::printable;
+use crate::text::printable;
 use indexmap::IndexMap;
 use itertools::Itertools;
 use num_traits::{Signed, ToPrimitive};

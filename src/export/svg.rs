@@ -3,7 +3,7 @@
 pub use super::svg_chart::chart;
 pub use super::svg_machine::machines;
 
-use crate::report::markup;
+use crate::text::markup;
 use unicode_width::UnicodeWidthStr;
 
 pub(super) const LINE: f64 = 16.0;

@@ -1,8 +1,9 @@
 //! Findings as the workflow commands that GitHub Actions shows beside the code.
 
-use super::{chart, printable};
+use super::Report;
+use super::chart;
 use crate::diagnostic::Diagnostic;
-use crate::driver::Report;
+use crate::text::printable;
 use itertools::Itertools;
 
 fn escaped(text: &str) -> String {

@@ -1,9 +1,10 @@
 //! Diagnostics for a person at a terminal.
 
-use super::{answers, chart, printable, snippet};
+use super::Report;
+use super::{answers, chart, snippet};
 use crate::diagnostic::{Diagnostic, Label, Severity};
-use crate::driver::Report;
 use crate::source::{Sources, Span};
+use crate::text::printable;
 use clap::builder::styling::{AnsiColor, Style};
 use itertools::Itertools;
 

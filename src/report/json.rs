@@ -1,7 +1,7 @@
 //! The JSON report. `docs/command-line.md` describes its fields.
 
+use super::Report;
 use crate::diagnostic::{Datum, Diagnostic, Event, Property, Run};
-use crate::driver::Report;
 use crate::source::{Sources, Span};
 use serde::Serialize;
 use serde_json::value::RawValue;

@@ -1,9 +1,10 @@
 //! A test's outcome as JUnit XML.
 
-use super::{human, markup};
+use super::Report;
+use super::human;
 use crate::diagnostic::Diagnostic;
-use crate::driver::Report;
 use crate::testing::Case;
+use crate::text::markup;
 use std::time::Duration;
 
 /// A finding that belongs to no case, such as a fault in the specification, is a case with an error.

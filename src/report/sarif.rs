@@ -1,8 +1,8 @@
 //! Findings as SARIF 2.1.0, with each run as a code flow.
 
+use super::Report;
 use super::explanation;
 use crate::diagnostic::{Code, Diagnostic, Event, Repair};
-use crate::driver::Report;
 use crate::source::{Sources, Span, uri};
 use itertools::Itertools;
 use serde_json::{Value as Json, json};

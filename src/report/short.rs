@@ -1,8 +1,9 @@
 //! One line for each diagnostic, as compilers print them.
 
-use super::{answers, printable};
-use crate::driver::Report;
+use super::Report;
+use super::answers;
 use crate::source::Span;
+use crate::text::printable;
 
 pub fn render(report: &Report) -> String {
     let line = |span: Span, kind: String, text: &str| {

@@ -1,8 +1,8 @@
 //! Source lines with labels, drawn by miette.
 
-use super::printable;
 use crate::diagnostic::Label;
 use crate::source::{Source, Span};
+use crate::text::printable;
 use miette::{GraphicalReportHandler, GraphicalTheme, LabeledSpan, MietteDiagnostic, ThemeStyles};
 
 /// Longer lines, and longer labelled stretches, are named by position and not drawn.

@@ -28,6 +28,13 @@ pub struct Reply {
 }
 
 impl Reply {
+    pub fn read(line: &str) -> Result<Reply, Broken> {
+        let quote = || line.trim_end().chars().take(LONGEST_QUOTE).collect::<String>();
+        let text = line.trim_start_matches('\u{feff}');
+        let reply = serde_json::from_str(text).ok().filter(|_| text.trim_start().starts_with('{'));
+        reply.ok_or_else(|| Broken(format!("wrote something other than a JSON reply with `ok`: {}", quote())))
+    }
+
     pub fn reason(&self) -> String {
         self.reason.clone().unwrap_or_else(|| "the adapter gives no reason".into())
     }
@@ -105,10 +112,7 @@ impl Adapter {
             }
         };
         self.show("←", &line);
-        let quote = || line.trim_end().chars().take(LONGEST_QUOTE).collect::<String>();
-        let text = line.trim_start_matches('\u{feff}');
-        let reply = serde_json::from_str(text).ok().filter(|_| text.trim_start().starts_with('{'));
-        reply.ok_or_else(|| Broken(format!("wrote something other than a JSON reply with `ok`: {}", quote())))
+        Reply::read(&line)
     }
 
     /// For a request without which the test cannot go on.
@@ -123,7 +127,7 @@ impl Adapter {
 
     fn show(&self, arrow: &str, line: &str) {
         if self.shows_lines {
-            eprintln!("{arrow} {}", crate::report::printable(line.trim_end()));
+            eprintln!("{arrow} {}", crate::text::printable(line.trim_end()));
         }
     }
 

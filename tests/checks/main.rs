@@ -1,5 +1,6 @@
 //! The checker's verdicts, diagnostics and command line, from the outside.
 
+mod architecture;
 mod assertions;
 mod command_line;
 mod conformance;

@@ -3,6 +3,7 @@
 mod moves;
 mod names;
 
+use crate::agents::model::{Asked, Condition, Model};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::lang::formula::meaning::{Read, Reader};
 use crate::lang::formula::property::{chosen_norms, question};
@@ -10,7 +11,6 @@ use crate::lang::formula::syntax::{Expression, Item, Kind, Statement};
 use crate::lang::formula::value::Meaning;
 use crate::limits::{Exceeded, NORMS};
 use crate::logic::Term;
-use crate::norms::model::{Asked, Condition, Model};
 use crate::source::Sources;
 use names::Names;
 

@@ -1,12 +1,12 @@
 //! Spells a move out, once for each value of its parameters and each agent that may own it.
 
 use super::names::Names;
+use crate::agents::model::{Condition, Fault, Move, Symbols, Update};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::lang::formula::meaning::{Read, Reader, mistyped};
 use crate::lang::formula::syntax::{self, Binder, Expression, Form};
 use crate::lang::formula::value::{Flaw, Meaning, Value};
 use crate::logic::{Kind, Operator, Sort, Term};
-use crate::norms::model::{Condition, Fault, Move, Symbols, Update};
 use crate::source::{Sources, Span};
 use itertools::Itertools;
 

@@ -1,12 +1,12 @@
 //! The agents, constants, variables and definitions of a norm model.
 
+use crate::agents::model::{Cell, Model, Symbols};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::lang::formula::meaning::{Read, Reader, Scope, mistyped, not_constant};
 use crate::lang::formula::syntax::{Definition, Expression, Form, Item, Statement};
 use crate::lang::formula::value::{Meaning, Value};
 use crate::limits::{AGENTS, Exceeded, STATE_BITS};
 use crate::logic::{Sort, Term, Variable};
-use crate::norms::model::{Cell, Model, Symbols};
 use crate::source::{Sources, Span};
 use indexmap::IndexMap;
 use itertools::Itertools;
