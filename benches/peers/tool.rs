@@ -18,6 +18,10 @@ pub enum Tool {
 }
 
 impl Tool {
+    pub fn rejecting_status(self) -> i32 {
+        if self == Self::Nuscr { 124 } else { 1 }
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Ours => "scribble-check",

@@ -71,7 +71,7 @@ impl<'a> Workloads<'a> {
             program: program.to_owned(),
             arguments,
             input: None,
-            expected_status: if valid { 0 } else { 1 },
+            expected_status: if valid { 0 } else { tool.rejecting_status() },
             expected_output: None,
             timeout_seconds: if ours { OUR_TIMEOUT } else { self.options.peer_timeout },
             // The memory of `trace` grows with each event, and after a million it overflows an 8 MB stack as it exits.

@@ -41,7 +41,7 @@ impl<'a> Evaluator<'a> {
     pub fn begin(&mut self, transition: &'a Transition) -> Result<(), Broken> {
         self.locals = &transition.locals;
         self.held.retain(|place, _| matches!(place, Place::Field(..)));
-        if self.adapter.evaluates {
+        if self.adapter.evaluates && !transition.locals.is_empty() {
             self.adapter.insist(
                 &json!({"type": "begin", "transition": transition.name, "locals": transition.locals}),
                 "begin",

@@ -62,6 +62,8 @@ const ATTEMPTS_WITH_LITTLE_PATIENCE: usize = 3;
 
 pub(super) const NEAR_FACTS: &[usize] = &[3, 24];
 const FAR_FACTS: &[usize] = &[3, 24, 200];
+/// How many steps with no guard to look past, for one that has a guard.
+const STEPS_BACK: usize = 2;
 
 pub struct Prover<'a> {
     pub solver: &'a mut Solver,
@@ -170,8 +172,22 @@ impl<'a> Prover<'a> {
 
     /// A run to the first of the locations that one gets to.
     pub fn reach_any(&mut self, locations: impl Iterator<Item = Location>) -> Reach {
-        locations
-            .fold(Reach::Never, |found, location| found.or(|| self.reach(location, &Term::truth(true), Patience::Full)))
+        let mut arrive = |location| match self.is_shut(location, STEPS_BACK) {
+            true => Reach::Never,
+            false => self.reach(location, &Term::truth(true), Patience::Full),
+        };
+        locations.fold(Reach::Never, |found, location| found.or(|| arrive(location)))
+    }
+
+    /// Whether nearby facts rule out each way in. A slice grows from a condition, and a location alone gives it none.
+    fn is_shut(&mut self, location: Location, steps: usize) -> bool {
+        let (system, ways) = (self.system.clone(), self.parts().0.tree.incoming[location].clone());
+        let mut ways = ways.iter().map(|&way| &system.transitions[way]);
+        location != System::START
+            && ways.all(|way| match way.guard.is_true() {
+                true => steps > 0 && self.is_shut(way.from, steps - 1),
+                false => self.refutes_by_slices(way.from, &way.guard, NEAR_FACTS),
+            })
     }
 
     fn reach_through_loops(&mut self, location: Location, condition: &Term, patience: Patience) -> Reach {
