@@ -27,10 +27,25 @@ pub fn link() -> Result<(), String> {
     if target_system() != "windows" {
         println!("cargo::rustc-link-arg=-Wl,-rpath,{}", folder.display());
     }
+    #[cfg(unix)]
+    show_to_dependents(&folder).map_err(|error| format!("cannot link to {}: {error}", folder.display()))?;
     if target_system() == "linux" {
         supply_cpp_runtime();
     }
     Ok(())
+}
+
+fn output_folder() -> PathBuf {
+    env::var_os("OUT_DIR").expect("cargo sets OUT_DIR").into()
+}
+
+/// Only this package's binaries record the folder. For others, Cargo looks in search paths that are within `target`.
+#[cfg(unix)]
+fn show_to_dependents(folder: &Path) -> std::io::Result<()> {
+    let link = output_folder().join("z3");
+    fs::remove_file(&link).ok();
+    println!("cargo::rustc-link-search=native={}", link.display());
+    std::os::unix::fs::symlink(folder, link)
 }
 
 fn target_system() -> String {
@@ -132,7 +147,7 @@ fn supply_cpp_runtime() {
     if locate("libstdc++.so").is_ok_and(|path| Path::new(&path).is_absolute()) {
         return;
     }
-    let output = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));
+    let output = output_folder();
     fs::write(output.join("libstdc++.so"), "INPUT(-l:libstdc++.so.6)\n").expect("the output folder is writable");
     println!("cargo::rustc-link-search=native={}", output.display());
 }

@@ -73,63 +73,34 @@ impl Family {
         let numbered = (0..role_count).map(|index| format!("R{index}")).collect_vec();
         let roles = if numbered.is_empty() { FORTH.map(String::from).into() } else { numbered.clone() };
         let mut file = Writer::new(tool, roles);
-        let writer = &mut file;
+        let (writer, mut random) = (&mut file, fastrand::Rng::with_seed(SEED));
         match self {
             Self::OneAssertion => writer.message("m", FORTH, Some("x"), Some("x > 0")),
             Self::Chain => (0..size).for_each(|index| writer.message(&format!("m{index}"), turn(index), None, None)),
             Self::AssertedChain => asserted_chain(writer, size, rises),
-            Self::RandomChain => {
-                let mut random = fastrand::Rng::with_seed(SEED);
-                asserted_chain(writer, size, |index| {
-                    let [scale, factor, offset] = [(); 3].map(|()| random.u32(2..1000));
-                    format!("{scale} * x{index} > {factor} * x{} + {offset}", index - 1)
-                });
-            }
+            Self::RandomChain => asserted_chain(writer, size, |index| {
+                let [scale, factor, offset] = [(); 3].map(|()| random.u32(2..1000));
+                format!("{scale} * x{index} > {factor} * x{} + {offset}", index - 1)
+            }),
             Self::FailingChain => asserted_chain(writer, size, |index| {
                 if index + 1 < size { rises(index) } else { format!("{} && x{index} < x0", rises(index)) }
             }),
-            Self::Disjunctive => {
-                let mut random = fastrand::Rng::with_seed(SEED);
-                asserted_chain(writer, size, |index| {
-                    format!(
-                        "x{index} > x{0} + {1} || x{index} + {2} < x{0}",
-                        index - 1,
-                        random.u32(1..1000),
-                        random.u32(1..1000)
-                    )
-                });
-            }
+            Self::Disjunctive => asserted_chain(writer, size, |index| {
+                let [above, below] = [(); 2].map(|()| random.u32(1..1000));
+                format!("{} + {above} || x{index} + {below} < x{}", rises(index), index - 1)
+            }),
             Self::Parity => asserted_chain(writer, size, |index| {
                 format!("{} + {index} && x{index} % 2 = x{} % 2", rises(index), index - 1)
             }),
             Self::Stuck => asserted_chain(writer, size, |index| {
                 if index + 1 < size { rises(index) } else { format!("{} && x{index} < 1000", rises(index)) }
             }),
-            Self::Payloads => (0..size).for_each(|index| {
-                let item = |place: usize| {
-                    (
-                        format!("x{index}v{place}"),
-                        (index > 0).then(|| format!("x{index}v{place} > x{}v{place} + {}", index - 1, index + place)),
-                    )
-                };
-                writer.record(&format!("m{index}"), turn(index), &(0..8).map(item).collect_vec());
-            }),
+            Self::Payloads => payloads(writer, size),
             Self::Nested => {
                 writer.message("value", FORTH, Some("x"), None);
                 nested(writer, 0, size);
             }
-            Self::Relay => numbered.windows(2).enumerate().for_each(|(index, pair)| {
-                let ends = [pair[0].as_str(), pair[1].as_str()];
-                writer.message("value", ends, Some(&format!("x{index}")), (index > 0).then(|| rises(index)).as_deref());
-                writer.choice(ends[0], 2, |writer, branch| {
-                    writer.message(
-                        ["high", "low"][branch],
-                        ends,
-                        None,
-                        Some(&format!("x{index} {} {index}", [">", "<="][branch])),
-                    )
-                });
-            }),
+            Self::Relay => relay(writer, &numbered),
             Self::PingPong => ping_pong(writer, size),
             Self::Wide => wide(writer, size),
             Self::Choices if tool == Tool::Nuscr => choices_by_calls(writer, size),
@@ -159,6 +130,27 @@ fn asserted_chain(writer: &mut Writer, length: usize, mut guard: impl FnMut(usiz
     for index in 0..length {
         let guard = (index > 0).then(|| guard(index));
         writer.message(&format!("m{index}"), turn(index), Some(&format!("x{index}")), guard.as_deref());
+    }
+}
+
+fn payloads(writer: &mut Writer, length: usize) {
+    for index in 0..length {
+        let item = |place: usize| {
+            let guard = (index > 0).then(|| format!("x{index}v{place} > x{}v{place} + {}", index - 1, index + place));
+            (format!("x{index}v{place}"), guard)
+        };
+        writer.record(&format!("m{index}"), turn(index), &(0..8).map(item).collect_vec());
+    }
+}
+
+fn relay(writer: &mut Writer, roles: &[String]) {
+    for (index, pair) in roles.windows(2).enumerate() {
+        let ends = [pair[0].as_str(), pair[1].as_str()];
+        writer.message("value", ends, Some(&format!("x{index}")), (index > 0).then(|| rises(index)).as_deref());
+        writer.choice(ends[0], 2, |writer, branch| {
+            let (label, relation) = [("high", ">"), ("low", "<=")][branch];
+            writer.message(label, ends, None, Some(&format!("x{index} {relation} {index}")))
+        });
     }
 }
 

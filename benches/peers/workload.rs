@@ -66,113 +66,13 @@ impl<'a> Workloads<'a> {
 
     pub fn prepare(&self, tool: Tool, input: Input) -> io::Result<Workload> {
         let Some(program) = self.options.program(tool) else { return Ok(Workload::Skipped("not found")) };
-        let ours = matches!(tool, Tool::Ours | Tool::OursVersion);
-        let job = |arguments, valid: bool| Job {
-            program: program.to_owned(),
-            arguments,
-            input: None,
-            expected_status: if valid { 0 } else { tool.rejecting_status() },
-            expected_output: None,
-            timeout_seconds: if ours { OUR_TIMEOUT } else { self.options.peer_timeout },
-            // The memory of `trace` grows with each event, and after a million it overflows an 8 MB stack as it exits.
-            needs_deep_stack: tool == Tool::Trace,
-        };
-        let no_corpus = Ok(Workload::Skipped("no corpus"));
-        let jobs = match input {
-            _ if tool == Tool::OursVersion => vec![job(vec!["--version".into()], true)],
-            Input::Generated(family, size) => {
-                if let Some(obstacle) = family.obstacle(tool) {
-                    return Ok(Workload::Skipped(obstacle));
-                }
-                let (name, text) = family.generate(tool, size);
-                vec![job(vec![self.write(&name, &text)?.into()], family.is_valid())]
-            }
-            Input::Demo(path) => {
-                let Some(file) = self.in_corpus(&format!("scribble-java/demos/{path}")) else { return no_corpus };
-                vec![job(vec![file.into()], true)]
-            }
-            Input::Paper => {
-                let Some(folder) = self.in_corpus("session-star/paper") else { return no_corpus };
-                let check = |file: PathBuf| {
-                    if !ours {
-                        return job(vec![file.into()], true);
-                    }
-                    let valid = !file.ends_with(MALFORMED_EXAMPLE);
-                    // Session* lets a role use a value that it never saw, and its examples rely on that.
-                    job(vec!["--infer-knowledge".into(), file.into()], valid)
-                };
-                protocol_files(&folder)?.into_iter().map(check).collect()
-            }
-            Input::Search(model) if ours => {
-                let file = self.write(CSP_FILE, &model.csp())?;
-                vec![job(vec![SEARCH_TIME_LIMIT.into(), file.into()], true)]
-            }
-            Input::Search(model) => vec![Job {
-                program: spin::build_verifier(program, &self.write("benchmark.pml", &model.promela())?)?,
-                expected_output: Some(spin::completion_report(model.states)),
-                ..job(spin::search_arguments(model.states), true)
-            }],
-            Input::Events(process, length) => {
-                let mut arguments = Vec::from_iter(ours.then(|| "trace".into()));
-                arguments.extend(["-apv".into(), self.write(CSP_FILE, process.csp())?.into()]);
-                vec![Job { input: Some(self.write("events", &process.events(length))?), ..job(arguments, true) }]
-            }
-            Input::Norms(model) if ours => {
-                let file = self.write("benchmark.nmc", &model.text())?;
-                vec![Job { expected_output: Some(model.answer_report()), ..job(vec![file.into()], true) }]
-            }
-            Input::Norms(_) => vec![Job { expected_output: Some(CONFERENCE_ANSWER.to_string()), ..job(vec![], true) }],
-            Input::Projected(family, size) => {
-                let (name, text) = family.generate(tool, size);
-                let (file, words) = (
-                    self.write(&name, &text)?,
-                    if ours { &["project", "--to", "dot", "--role", "A"][..] } else { &["--fsm", "A@Main"] },
-                );
-                vec![job(words.iter().map(OsString::from).chain([file.into()]).collect(), true)]
-            }
-            Input::Repository(count) => {
-                let file = |number: usize| {
-                    let (name, text) = MIXED[number % MIXED.len()].generate(Tool::Nuscr, 2 + number / MIXED.len() % 5);
-                    (
-                        format!("{number}{name}"),
-                        text.replace("> 0", &format!("> {number}")).replace("<= 0", &format!("<= {number}")),
-                    )
-                };
-                let files = (0..count).map(file).collect_vec();
-                let folder = self.write_all(&files)?;
-                if ours {
-                    vec![job(vec![folder.into()], true)]
-                } else {
-                    files.iter().map(|(name, _)| job(vec![folder.join(name).into()], true)).collect()
-                }
-            }
-            Input::Tour(toggles) => {
-                let manifest = self.write_all(&commands::toggles(toggles))?.join("m.test").into();
-                let python = self.options.program(Tool::Python).unwrap_or(Path::new("python3"));
-                vec![job(
-                    if ours { vec!["test".into(), "--python".into(), python.into(), manifest] } else { vec![manifest] },
-                    true,
-                )]
-            }
-            Input::Alone(task, size) => {
-                let work = task.work(size);
-                let folder = self.write_all(&work.files)?;
-                let arguments = work
-                    .arguments
-                    .split(' ')
-                    .map(|word| word.strip_prefix('@').map_or(word.into(), |name| folder.join(name).into()));
-                vec![Job { expected_output: Some(work.output), ..job(arguments.collect(), true) }]
-            }
-            Input::Script(script) if ours => {
-                vec![job(vec![self.write(PYTHON_FILE, &script.with_specifications())?.into()], true)]
-            }
-            Input::Script(script) => {
-                let file = self.write(PYTHON_FILE, &script.with_assertions())?;
-                // Isolated, so that `PYTHONOPTIMIZE` cannot turn the assertions off.
-                vec![job(vec!["-I".into(), file.into()], true)]
-            }
-        };
-        if jobs.is_empty() { no_corpus } else { Ok(Workload::Jobs(jobs)) }
+        if let Input::Generated(family, _) = input
+            && let Some(obstacle) = family.obstacle(tool)
+        {
+            return Ok(Workload::Skipped(obstacle));
+        }
+        let jobs = Contender { workloads: self, tool, program }.jobs(input)?;
+        Ok(if jobs.is_empty() { Workload::Skipped("no corpus") } else { Workload::Jobs(jobs) })
     }
 
     /// Names repeat, so each file gets a folder, which goes when the scratch folder does.
@@ -189,6 +89,114 @@ impl<'a> Workloads<'a> {
 
     fn in_corpus(&self, path: &str) -> Option<PathBuf> {
         Some(self.options.corpus.as_ref()?.join(path)).filter(|path| path.exists())
+    }
+}
+
+struct Contender<'a> {
+    workloads: &'a Workloads<'a>,
+    tool: Tool,
+    program: &'a Path,
+}
+
+impl Contender<'_> {
+    fn is_ours(&self) -> bool {
+        matches!(self.tool, Tool::Ours | Tool::OursVersion)
+    }
+
+    /// `words` come before the file, and some go only to scribble-check.
+    fn job(&self, ours: &[&str], words: &[&str], file: Option<PathBuf>) -> Job {
+        let words = ours.iter().filter(|_| self.is_ours()).chain(words).map(OsString::from);
+        Job {
+            program: self.program.to_owned(),
+            arguments: words.chain(file.map(OsString::from)).collect(),
+            input: None,
+            expected_status: 0,
+            expected_output: None,
+            timeout_seconds: if self.is_ours() { OUR_TIMEOUT } else { self.workloads.options.peer_timeout },
+            // The memory of `trace` grows with each event, and after a million it overflows an 8 MB stack as it exits.
+            needs_deep_stack: self.tool == Tool::Trace,
+        }
+    }
+
+    fn check(&self, ours: &[&str], file: PathBuf, is_valid: bool) -> Job {
+        let expected_status = if is_valid { 0 } else { self.tool.rejecting_status() };
+        Job { expected_status, ..self.job(ours, &[], Some(file)) }
+    }
+
+    fn jobs(&self, input: Input) -> io::Result<Vec<Job>> {
+        let (files, ours) = (self.workloads, self.is_ours());
+        let write = |name: &str, text: &str| files.write(name, text).map(Some);
+        let generated = |family: Family, size| {
+            let (name, text) = family.generate(self.tool, size);
+            files.write(&name, &text)
+        };
+        let printing = |output: String, job: Job| Job { expected_output: Some(output), ..job };
+        Ok(vec![match input {
+            _ if self.tool == Tool::OursVersion => self.job(&[], &["--version"], None),
+            Input::Generated(family, size) => self.check(&[], generated(family, size)?, family.is_valid()),
+            Input::Demo(path) => {
+                let file = files.in_corpus(&format!("scribble-java/demos/{path}"));
+                return Ok(file.map(|file| self.check(&[], file, true)).into_iter().collect());
+            }
+            Input::Paper => return self.paper(),
+            Input::Repository(count) => return self.repository(count),
+            Input::Search(model) if ours => self.job(&[SEARCH_TIME_LIMIT], &[], write(CSP_FILE, &model.csp())?),
+            Input::Search(model) => Job {
+                program: spin::build_verifier(self.program, &files.write("benchmark.pml", &model.promela())?)?,
+                arguments: spin::search_arguments(model.states),
+                ..printing(spin::completion_report(model.states), self.job(&[], &[], None))
+            },
+            Input::Events(process, length) => Job {
+                input: write("events", &process.events(length))?,
+                ..self.job(&["trace"], &["-apv"], write(CSP_FILE, process.csp())?)
+            },
+            Input::Norms(model) if ours => {
+                printing(model.answer_report(), self.job(&[], &[], write("benchmark.nmc", &model.text())?))
+            }
+            Input::Norms(_) => printing(CONFERENCE_ANSWER.to_string(), self.job(&[], &[], None)),
+            Input::Projected(family, size) => {
+                let words = if ours { &["project", "--to", "dot", "--role", "A"][..] } else { &["--fsm", "A@Main"] };
+                self.job(&[], words, Some(generated(family, size)?))
+            }
+            Input::Tour(toggles) => {
+                let python = files.options.program(Tool::Python).unwrap_or(Path::new("python3")).to_string_lossy();
+                let manifest = files.write_all(&commands::toggles(toggles))?.join("m.test");
+                self.job(&["test", "--python", &python], &[], Some(manifest))
+            }
+            Input::Alone(task, size) => {
+                let work = task.work(size);
+                let folder = files.write_all(&work.files)?;
+                let word = |word: &str| word.strip_prefix('@').map_or(word.into(), |name| folder.join(name).into());
+                let arguments = work.arguments.split(' ').map(word).collect();
+                Job { arguments, ..printing(work.output, self.job(&[], &[], None)) }
+            }
+            Input::Script(script) if ours => self.job(&[], &[], write(PYTHON_FILE, &script.with_specifications())?),
+            // Isolated, so that `PYTHONOPTIMIZE` cannot turn the assertions off.
+            Input::Script(script) => self.job(&[], &["-I"], write(PYTHON_FILE, &script.with_assertions())?),
+        }])
+    }
+
+    /// Session* lets a role use a value that it never saw, and its examples rely on that.
+    fn paper(&self) -> io::Result<Vec<Job>> {
+        let Some(folder) = self.workloads.in_corpus("session-star/paper") else { return Ok(Vec::new()) };
+        let check = |file: PathBuf| {
+            let is_valid = !self.is_ours() || !file.ends_with(MALFORMED_EXAMPLE);
+            self.check(&["--infer-knowledge"], file, is_valid)
+        };
+        Ok(protocol_files(&folder)?.into_iter().map(check).collect())
+    }
+
+    fn repository(&self, count: usize) -> io::Result<Vec<Job>> {
+        let file = |number: usize| {
+            let (name, text) = MIXED[number % MIXED.len()].generate(Tool::Nuscr, 2 + number / MIXED.len() % 5);
+            let text = text.replace("> 0", &format!("> {number}")).replace("<= 0", &format!("<= {number}"));
+            (format!("{number}{name}"), text)
+        };
+        let files = (0..count).map(file).collect_vec();
+        let folder = self.workloads.write_all(&files)?;
+        let paths =
+            if self.is_ours() { vec![folder] } else { files.iter().map(|(name, _)| folder.join(name)).collect() };
+        Ok(paths.into_iter().map(|path| self.check(&[], path, true)).collect())
     }
 }
 

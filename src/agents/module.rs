@@ -1,6 +1,6 @@
 //! A norm model as a module. Who complies is part of its state, and a state with no move repeats.
 
-use super::model::{Cell, Condition, Model, Move, Packed};
+use super::model::{Asked, Cell, Condition, Model, Move, Packed};
 use super::space::Space;
 use crate::limits::{EXPORTED_SIZE, Exceeded};
 use crate::logic::{Sort, Term, Variable};
@@ -14,6 +14,10 @@ fn domain(cell: &Cell) -> Domain {
     if is_range { Domain::Range(low, high) } else { Domain::Listed(cell.values.to_vec()) }
 }
 
+fn is_about_coalitions(asked: &Asked) -> bool {
+    asked.question.formulas.has_coalitions()
+}
+
 impl Model {
     fn cell(&self, number: usize) -> Variable {
         Variable::numbered(number, self.cells[number % self.cells.len()].sort)
@@ -21,73 +25,26 @@ impl Model {
 
     /// The norms are those of the first check about coalitions; checks under others are left out.
     pub(super) fn module_of(&self, title: String, space: &Space) -> Result<Module, Undecided> {
-        let about_coalitions = |asked: &&super::model::Asked| asked.question.formulas.has_coalitions();
-        let norms = self
-            .asked
-            .iter()
-            .filter(about_coalitions)
-            .min_by_key(|asked| asked.is_query)
-            .map_or(u64::MAX, |asked| asked.norms);
-        let (mut module, choice) = (Module::new(title), Variable::fresh(Sort::Int));
-        module.complying = self
-            .agents
-            .iter()
-            .filter(|_| !self.norms.is_empty() || self.asked.iter().any(|own| about_coalitions(&own)))
-            .map(|_| Variable::fresh(Sort::Bool))
-            .collect();
-        let declared = |first: usize, prefix: &'static str| {
-            self.cells.iter().enumerate().map(move |(number, cell)| Declared {
-                variable: self.cell(first + number),
-                name: format!("{prefix}{}", cell.name),
-                domain: domain(cell),
-            })
-        };
+        let first = self.asked.iter().filter(|own| is_about_coalitions(own)).min_by_key(|own| own.is_query);
+        let (norms, mut module) = (first.map_or(u64::MAX, |own| own.norms), Module::new(title));
+        if first.is_some() || !self.norms.is_empty() {
+            module.complying = self.agents.iter().map(|_| Variable::fresh(Sort::Bool)).collect();
+        }
         let complying = module.complying.iter().zip(&self.agents).map(|(&variable, agent)| Declared {
             variable,
             name: format!("complies_{agent}"),
             domain: Domain::Unbounded,
         });
-        module.variables = declared(0, "").chain(complying).collect();
-        for own in &self.moves {
-            for (agent, owns) in &own.owners {
-                let (guard, assignments) = self.step(own, *agent, module.complying.get(*agent), norms);
-                let guard = Term::all([choice.term().equals(&Term::integer(module.steps.len())), owns.clone(), guard]);
-                module.steps.push(Step {
-                    name: own.name.clone(),
-                    about: format!("by {}", self.agents[*agent]),
-                    guard,
-                    assignments,
-                });
-            }
-        }
-        let stuck = (0..space.states.len())
-            .filter_map(|state| self.when_stuck(space, state, &module.complying, norms))
-            .collect_vec();
-        let (stuck, is_stuck) = (Term::any(stuck), Variable::fresh(Sort::Bool));
-        let guard = choice.term().equals(&Term::integer(module.steps.len())).and(&is_stuck.term());
-        module.steps.push(Step {
-            name: "stay".into(),
-            about: "there is no move".into(),
-            guard,
-            assignments: Vec::new(),
-        });
+        module.variables = self.declared(0, "").chain(complying).collect();
+        let (choice, is_stuck) = (Variable::fresh(Sort::Int), Variable::fresh(Sort::Bool));
+        module.steps = self.steps(choice, is_stuck, &module.complying, norms);
+        module.inputs = self.inputs(choice, &module.steps);
+        let stuck = (0..space.states.len()).filter_map(|state| self.when_stuck(space, state, &module.complying, norms));
+        let stuck = Term::any(stuck);
         let sizes = module.steps.iter().map(|step| &step.guard).chain([&stuck]).map(|term| term.size() as usize);
         Exceeded::unless_within(sizes.sum(), EXPORTED_SIZE, "parts in the exported model")?;
-        let is_read = |input: &Declared| {
-            module
-                .steps
-                .iter()
-                .flat_map(|step| &step.assignments)
-                .any(|(_, value)| value.mentions(|own| own == input.variable))
-        };
-        let choices = Declared {
-            variable: choice,
-            name: "choice".into(),
-            domain: Domain::Range(0, module.steps.len() as i64 - 1),
-        };
-        module.inputs = [choices].into_iter().chain(declared(self.cells.len(), "new_").filter(is_read)).collect();
         let (asked, omitted): (Vec<_>, Vec<_>) =
-            self.asked.iter().partition(|own| !own.is_query && (own.norms == norms || !about_coalitions(own)));
+            self.asked.iter().partition(|own| !own.is_query && (own.norms == norms || !is_about_coalitions(own)));
         let justice = self
             .asked
             .iter()
@@ -103,6 +60,38 @@ impl Model {
             omitted: omitted.into_iter().map(|own| own.question.text.clone()).collect(),
             ..module
         })
+    }
+
+    fn declared(&self, first: usize, prefix: &'static str) -> impl Iterator<Item = Declared> {
+        self.cells.iter().enumerate().map(move |(number, cell)| Declared {
+            variable: self.cell(first + number),
+            name: format!("{prefix}{}", cell.name),
+            domain: domain(cell),
+        })
+    }
+
+    /// The choice of a step, and the new values that some step reads.
+    fn inputs(&self, choice: Variable, steps: &[Step]) -> Vec<Declared> {
+        let values = || steps.iter().flat_map(|step| &step.assignments).map(|(_, value)| value);
+        let is_read = |input: &Declared| values().any(|value| value.mentions(|own| own == input.variable));
+        let domain = Domain::Range(0, steps.len() as i64 - 1);
+        let choices = Declared { variable: choice, name: "choice".into(), domain };
+        [choices].into_iter().chain(self.declared(self.cells.len(), "new_").filter(is_read)).collect()
+    }
+
+    fn steps(&self, choice: Variable, is_stuck: Variable, complying: &[Variable], norms: u64) -> Vec<Step> {
+        let (mut steps, is_chosen) = (Vec::new(), |number: usize| choice.term().equals(&Term::integer(number)));
+        for own in &self.moves {
+            for (agent, owns) in &own.owners {
+                let (guard, assignments) = self.step(own, *agent, complying.get(*agent), norms);
+                let guard = Term::all([is_chosen(steps.len()), owns.clone(), guard]);
+                let about = format!("by {}", self.agents[*agent]);
+                steps.push(Step { name: own.name.clone(), about, guard, assignments });
+            }
+        }
+        let guard = is_chosen(steps.len()).and(&is_stuck.term());
+        steps.push(Step { name: "stay".into(), about: "there is no move".into(), guard, assignments: Vec::new() });
+        steps
     }
 
     /// A cell that may take any of several values takes that of its input.

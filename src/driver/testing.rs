@@ -7,7 +7,7 @@ use crate::lang::manifest::{self, Manifest, Word};
 use crate::lang::{Language, stl};
 use crate::model::picture::{Mark, Picture};
 use crate::source::{Source, Span};
-use crate::states::{Space, Specification};
+use crate::states::{Interaction, Space, Specification};
 use crate::testing::adapter::{Adapter, Broken};
 use crate::testing::playing::Player;
 use crate::testing::touring::Tour;
@@ -17,6 +17,7 @@ use itertools::Itertools;
 use serde_json::{Value as Json, json};
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use tempfile::TempDir;
 
 pub struct Request<'a> {
     /// For `$key` in the manifest.
@@ -77,6 +78,12 @@ fn setting(specification: &Specification, manifest: &Manifest, folder: &Path, re
         "test": manifest.tested.iter().map(|own| &own.text).collect_vec(), "roles": specification.roles, "messages": specification.messages,
         "events": events, "paths": paths.collect_vec(), "seed": request.seed, "debug": request.shows_lines,
     })
+}
+
+/// What the manifest gives for a role of a protocol.
+fn fields(manifest: &Manifest, role: &str) -> Json {
+    let own = manifest.roles.iter().filter(|(own, _)| own.text.rsplit("::").next() == Some(role));
+    own.flat_map(|(_, fields)| fields).map(|(key, given)| (key.text.clone(), json!({"value": given.value}))).collect()
 }
 
 impl Report {
@@ -141,35 +148,21 @@ impl Session<'_> {
         let plan = tour::plan(&space, deadline).map_err(|reason| reason.at(at))?;
         let title = || report.main().path.display().to_string();
         if request.only_plans {
-            watcher.plan(
-                &plan
-                    .iter()
-                    .map(|run| run.iter().map(|&arc| &*space.transition(arc as usize).name).collect())
-                    .collect_vec(),
-            );
+            let names = |run: &Vec<u32>| run.iter().map(|&arc| &*space.transition(arc as usize).name).collect();
+            watcher.plan(&plan.iter().map(names).collect_vec());
             watcher.graph(&|| space.picture(title()), true);
             return Ok(Some(Vec::new()));
         }
-        let (tested, setting) = (
-            manifest.tested.iter().map(|own| own.text.clone()).collect_vec(),
-            setting(&specification, manifest, folder, request),
-        );
-        let has_work = |event: &crate::states::Interaction| {
-            event.class.is_some() && (tested.contains(&event.from) || tested.contains(&event.to))
-        };
+        let tested = manifest.tested.iter().map(|own| own.text.clone()).collect_vec();
+        let has_work =
+            |event: &Interaction| event.class.is_some() && (tested.contains(&event.from) || tested.contains(&event.to));
         if !plan.iter().flatten().any(|&arc| space.transition(arc as usize).events.iter().any(has_work)) {
             let found = Diagnostic::error(Code::Unreachable, manifest.tested[0].span, "there is nothing to test");
             return Err(Box::new(found.here("no transition that can fire has an external event of a tested role")));
         }
-        let blame = |broken: Broken| broken.at(manifest.adapter.first().map_or(Span::default(), |own| own.span));
-        let (mut command, _folder) = match command(folder, &manifest.adapter) {
-            Some(command) => (command, None),
-            None => python::command(request.python)
-                .map(|(command, folder)| (command, Some(folder)))
-                .map_err(|error| blame(Broken(format!("cannot be unpacked: {error}"))))?,
-        };
-        let adapter =
-            Adapter::start(&mut command, setting, self.options.timeout, request.shows_lines).map_err(blame)?;
+        let (adapter, _unpacked) = self
+            .start_adapter(&specification, manifest, folder, request)
+            .map_err(|broken| broken.at(manifest.adapter.first().map_or(Span::default(), |own| own.span)))?;
         let tour = Tour::new(&space, &plan, &tested, adapter, fastrand::Rng::with_seed(request.seed));
         let outcome = tour.go(&mut |tour, progress| {
             let draw = || {
@@ -182,6 +175,24 @@ impl Session<'_> {
             progress.into_iter().for_each(|progress| watcher.step(progress));
         });
         Ok(Some(report.conclude(outcome)))
+    }
+
+    /// The manifest's adapter, or else the built-in one with the folder that it is unpacked in.
+    fn start_adapter(
+        &self,
+        specification: &Specification,
+        manifest: &Manifest,
+        folder: &Path,
+        request: &Request,
+    ) -> Result<(Adapter, Option<TempDir>), Broken> {
+        let (mut command, unpacked) = match command(folder, &manifest.adapter) {
+            Some(command) => (command, None),
+            None => python::command(request.python)
+                .map(|(command, folder)| (command, Some(folder)))
+                .map_err(|error| Broken(format!("cannot be unpacked: {error}")))?,
+        };
+        let setting = setting(specification, manifest, folder, request);
+        Ok((Adapter::start(&mut command, setting, self.options.timeout, request.shows_lines)?, unpacked))
     }
 
     fn test_role(
@@ -214,21 +225,7 @@ impl Session<'_> {
         let mut play = || {
             let graph = prepared.graph_of_runs(&mut self.solver).map_err(|exceeded| exceeded.at(protocol.span))?;
             let follower = Follower::new(protocol, &graph).map_err(|exceeded| exceeded.at(protocol.span))?;
-            let roles: Json = protocol
-                .roles
-                .iter()
-                .map(|name| {
-                    let own = manifest
-                        .roles
-                        .iter()
-                        .filter(|(own, _)| own.text.rsplit("::").next() == Some(name))
-                        .flat_map(|(_, fields)| fields);
-                    (
-                        name.clone(),
-                        own.map(|(key, given)| (key.text.clone(), json!({"value": given.value}))).collect::<Json>(),
-                    )
-                })
-                .collect();
+            let roles: Json = protocol.roles.iter().map(|name| (name.clone(), fields(manifest, name))).collect();
             let setting = json!({"test": [role], "protocol": protocol.name, "roles": roles, "seed": request.seed, "debug": request.shows_lines});
             let mut command = command(folder, &manifest.adapter).expect("the manifest was checked for one");
             let adapter = Adapter::start(&mut command, setting, timeout, request.shows_lines)

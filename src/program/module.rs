@@ -3,45 +3,18 @@
 use super::{Fault, Program};
 use crate::logic::{Sort, Term, Variable};
 use crate::solve::Solver;
-use crate::source::Sources;
+use crate::source::{Sources, Span};
 use crate::temporal::module::Module;
-use crate::temporal::symbolic::Legend;
+use crate::temporal::symbolic::{Legend, Observed};
 use crate::temporal::{Question, Undecided};
 use itertools::Itertools;
 
 impl Program {
     pub fn module(&self, sources: &Sources, solver: &mut Solver) -> Result<Module, Undecided> {
-        let faults = self
-            .spots
-            .iter()
-            .filter_map(|spot| spot.fault)
-            .chain(self.postconditions.iter().map(|(span, _)| (Fault::Postcondition, *span)));
-        let faults = faults
-            .unique()
-            .sorted_by_key(|(_, span)| *span)
-            .map(|fault| (fault, Variable::fresh(Sort::Bool)))
-            .collect_vec();
-        let read = self.questions.iter().flat_map(|question| &question.atoms).flat_map(Term::variables);
-        let kept = self
-            .shown
-            .iter()
-            .flat_map(|own| own.value.variables())
-            .chain(read)
-            .chain(self.inputs.iter().copied())
-            .chain(faults.iter().map(|(_, flag)| *flag));
-        let kept = kept.unique().collect_vec();
-        let mut observed = self.observed(&[]);
-        observed
-            .positions
-            .iter_mut()
-            .flatten()
-            .for_each(|position| position.atoms = kept.iter().map(|own| own.term()).collect());
-        for transition in &mut observed.system.transitions {
-            let entered = faults.iter().filter(|(fault, _)| {
-                self.spots[transition.to - 1].fault == Some(*fault) && transition.from != transition.to
-            });
-            transition.assignments.extend(entered.map(|(_, flag)| (*flag, Term::truth(true))));
-        }
+        let placed = self.spots.iter().filter_map(|spot| spot.fault);
+        let faults = placed.chain(self.postconditions.iter().map(|(span, _)| (Fault::Postcondition, *span)));
+        let faults = faults.unique().sorted_by_key(|(_, span)| *span);
+        let faults = faults.map(|fault| (fault, Variable::fresh(Sort::Bool))).collect_vec();
         let (ranges, line) = (self.bounds(solver), |span| sources.start(span).line);
         let variable = |variable: Variable| {
             let fault = faults
@@ -58,7 +31,7 @@ impl Program {
             None => ("end".into(), String::new()),
         };
         let title = format!("{}, from line {}", sources.path(self.span.file).display(), line(self.span));
-        let mut module = observed.sliced().module(Legend {
+        let mut module = self.flagged(&faults).sliced().module(Legend {
             title,
             is_deterministic: true,
             atoms: Vec::new(),
@@ -81,5 +54,31 @@ impl Program {
             .sorted_by_key(|question| question.span)
             .collect();
         Ok(module)
+    }
+
+    /// Each fault sets its flag, and every variable that the module shows is observed.
+    fn flagged(&self, faults: &[((Fault, Span), Variable)]) -> Observed {
+        let read = self.questions.iter().flat_map(|question| &question.atoms).flat_map(Term::variables);
+        let kept = self
+            .shown
+            .iter()
+            .flat_map(|own| own.value.variables())
+            .chain(read)
+            .chain(self.inputs.iter().copied())
+            .chain(faults.iter().map(|(_, flag)| *flag));
+        let kept = kept.unique().collect_vec();
+        let mut observed = self.observed(&[]);
+        observed
+            .positions
+            .iter_mut()
+            .flatten()
+            .for_each(|position| position.atoms = kept.iter().map(|own| own.term()).collect());
+        for transition in &mut observed.system.transitions {
+            let entered = faults.iter().filter(|(fault, _)| {
+                self.spots[transition.to - 1].fault == Some(*fault) && transition.from != transition.to
+            });
+            transition.assignments.extend(entered.map(|(_, flag)| (*flag, Term::truth(true))));
+        }
+        observed
     }
 }

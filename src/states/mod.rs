@@ -1,6 +1,7 @@
 //! Specifications whose state is global: variables with named values, and transitions made of events.
 
 mod findings;
+mod module;
 mod space;
 mod template;
 mod temporal;

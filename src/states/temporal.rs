@@ -1,4 +1,4 @@
-//! A specification as formulas see it, for our own algorithms and for a symbolic model checker.
+//! A specification as formulas see it.
 
 use super::{Space, Specification};
 use crate::diagnostic::Event;
@@ -7,7 +7,6 @@ use crate::limits::{Exceeded, TRANSITIONS};
 use crate::logic::compiled::Compiled;
 use crate::logic::{Sort, Term, Variable};
 use crate::temporal::explicit::{DeadEnds, Labelled, Structure};
-use crate::temporal::module::{Declared, Domain, Module, Step};
 use crate::temporal::{Evidence, Judgement, Question, Undecided};
 use fixedbitset::FixedBitSet;
 use indexmap::IndexSet;
@@ -46,11 +45,11 @@ impl Signals {
         self.symbols.iter()
     }
 
-    fn value(&self, specification: &Specification, variable: usize, value: usize) -> i64 {
+    pub(super) fn value(&self, specification: &Specification, variable: usize, value: usize) -> i64 {
         self.symbol(&specification.variables[variable].values[value].0).expect("every value is a symbol")
     }
 
-    fn reads_steps(&self, question: &Question) -> bool {
+    pub(super) fn reads_steps(&self, question: &Question) -> bool {
         question.atoms.iter().any(|atom| atom.mentions(|own| own == self.latest || own == self.failed))
     }
 }
@@ -60,6 +59,12 @@ type Node = (u32, [u32; 3]);
 
 impl Space<'_> {
     /// A transition belongs to the role that starts its first event.
+    fn owner(&self, arc: usize) -> u64 {
+        let first = self.transition(arc).events.first();
+        let role = first.and_then(|first| self.specification.roles.keys().position(|role| *role == first.from));
+        role.and_then(|role| 1u64.checked_shl(role as u32)).unwrap_or(0)
+    }
+
     pub fn check(
         &self,
         question: &Question,
@@ -71,13 +76,8 @@ impl Space<'_> {
             question.atoms.iter().map(|atom| Compiled::new(atom, &Variable::position)).collect();
         let uncomputable = || Undecided::Because("it needs numbers other than integers of 64 bits".into());
         let (compiled, reads_steps) = (compiled.ok_or_else(uncomputable)?, signals.reads_steps(question));
-        let read = question
-            .atoms
-            .iter()
-            .flat_map(Term::variables)
-            .filter_map(|own| own.position()?.checked_sub(3))
-            .unique()
-            .collect_vec();
+        let read = question.atoms.iter().flat_map(Term::variables);
+        let read = read.filter_map(|own| own.position()?.checked_sub(3)).unique().collect_vec();
         let mut slots = vec![0; 3 + whole.variables.len()];
         let mut holds = |atom: usize, (state, marks): Node| {
             slots[..3].copy_from_slice(&marks.map(i64::from));
@@ -86,14 +86,6 @@ impl Space<'_> {
         };
         let target = |(arc, fails, to): (usize, bool, usize)| {
             (to as u32, if reads_steps { [self.arcs[arc].transition + 1, fails.into(), 0] } else { [0; 3] })
-        };
-        let owner = |arc: usize| {
-            let role = self
-                .transition(arc)
-                .events
-                .first()
-                .and_then(|first| whole.roles.keys().position(|role| *role == first.from));
-            role.and_then(|role| 1u64.checked_shl(role as u32)).unwrap_or(0)
         };
         let (mut nodes, mut structure) = (Search::new([(0, [0; 3])]), Structure::default());
         let (mut atoms, mut moves) = (vec![FixedBitSet::new(); compiled.len()], Vec::new());
@@ -104,7 +96,7 @@ impl Space<'_> {
             }
             for step in self.steps(state as usize).filter(|_| marks[2] == 0) {
                 let is_forbidden = question.norm.map(|norm| holds(norm, target(step))).transpose()? == Some(true);
-                moves.push((nodes.push((), target(step)) as u32, if is_forbidden { owner(step.0) } else { 0 }));
+                moves.push((nodes.push((), target(step)) as u32, if is_forbidden { self.owner(step.0) } else { 0 }));
             }
             let halt =
                 if moves.iter().all(|(_, owners)| *owners != 0) { nodes.push((), (state, [0, 0, 1])) } else { 0 };
@@ -126,69 +118,5 @@ impl Space<'_> {
             });
             Evidence { halts, ..run }
         }))
-    }
-}
-
-impl Specification {
-    pub fn module(&self, title: String, questions: Vec<Question>, signals: &Signals) -> Module {
-        let mut module = Module::new(title);
-        module.symbols = signals.symbols().filter_map(|name| Some((signals.symbol(name)?, name.clone()))).collect();
-        let value = |variable, value| Term::integer(signals.value(self, variable, value));
-        let mut initial = Vec::new();
-        for (number, (name, own)) in self.variables.iter().enumerate() {
-            let domain =
-                Domain::Listed((0..own.values.len()).map(|value| signals.value(self, number, value)).collect());
-            module.variables.push(Declared { variable: signals.variable(number), name: name.clone(), domain });
-            initial.push(signals.variable(number).term().equals(&value(number, 0)));
-        }
-        let marks = [(signals.latest, "latest"), (signals.failed, "failed"), (signals.stuck, "stuck")];
-        let marks = &marks[if questions.iter().any(|own| signals.reads_steps(own)) { 0 } else { 2 }..];
-        let domain = Domain::Range(0, self.transitions.len().max(1) as i64);
-        module.variables.extend(marks.iter().map(|&(variable, name)| Declared {
-            variable,
-            name: name.into(),
-            domain: domain.clone(),
-        }));
-        let marked = |latest: usize, fails: bool, is_stuck: bool| {
-            let values = [Term::integer(latest), Term::truth(fails), Term::truth(is_stuck)];
-            marks.iter().map(|(variable, _)| *variable).zip(values.into_iter().skip(3 - marks.len()))
-        };
-        module.init = Term::all(
-            initial.into_iter().chain(marked(0, false, false).map(|(variable, value)| variable.term().equals(&value))),
-        );
-        let (choice, mut open) = (Variable::fresh(Sort::Int), Vec::new());
-        for (number, own) in self.transitions.iter().enumerate() {
-            let has_one_of = |(variable, values): &(usize, Vec<usize>)| {
-                Term::any(values.iter().map(|&own| signals.variable(*variable).term().equals(&value(*variable, own))))
-            };
-            let guard = open.push_mut(Term::all(own.before.iter().map(has_one_of)));
-            for (set, fails) in [(&own.after, false), (&own.on_error, true)]
-                .into_iter()
-                .filter(|(set, fails)| !(*fails && set.is_empty()))
-            {
-                let assignments = set.iter().map(|&(variable, own)| (signals.variable(variable), value(variable, own)));
-                module.steps.push(Step {
-                    name: format!("{}{}", own.name, if fails { "_fails" } else { "" }),
-                    about: if marks.len() > 1 { format!("latest = {}", number + 1) } else { String::new() },
-                    guard: choice.term().equals(&Term::integer(module.steps.len())).and(guard),
-                    assignments: assignments.chain(marked(number + 1, fails, false)).collect(),
-                });
-            }
-        }
-        module.inputs.push(Declared {
-            variable: choice,
-            name: "choice".into(),
-            domain: Domain::Range(0, module.steps.len().max(2) as i64 - 1),
-        });
-        let (name, about) = ("stay".into(), "no transition can fire".into());
-        module.steps.push(Step {
-            name,
-            about,
-            guard: Term::any(open).not(),
-            assignments: marked(0, false, true).collect(),
-        });
-        module.fairness =
-            questions.iter().take(1).flat_map(|own| own.justice.iter().map(|&atom| own.atoms[atom].clone())).collect();
-        Module { questions, ..module }
     }
 }

@@ -4,6 +4,7 @@ pub mod drawing;
 pub mod follower;
 mod message;
 pub mod monitor;
+mod payload;
 pub mod protocol;
 pub mod record;
 mod shortcut;

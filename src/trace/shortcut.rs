@@ -3,42 +3,31 @@
 //! It only ever accepts. Whatever it cannot take is for the exact stepper to judge, from an earlier mark.
 
 use super::follower::Follower;
+use super::payload::{Payload, Reader};
 use super::record::Record;
 use super::strings::{Strings, spelt};
 use crate::explore::reachable;
 use crate::limits::EARLY_MESSAGES;
 use crate::logic::compiled::{Compiled, small};
 use crate::logic::{Sort, Term, Variable};
+use crate::model::system::Transition;
 use crate::protocol::graph::NodeId;
 use crate::protocol::stepper::Position;
-use crate::protocol::{ActionId, Protocol, RoleId, Shape};
+use crate::protocol::{ActionId, Shape};
 use indexmap::IndexSet;
 use itertools::Itertools;
-use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
-use smallvec::SmallVec;
-use std::borrow::Cow;
+use rustc_hash::{FxBuildHasher, FxHashSet};
 use std::collections::VecDeque;
 
 const MOST_STEPS_AT_ONCE: usize = 10_000;
-
-type Payload = SmallVec<[i64; 6]>;
 
 struct Command {
     guard: Compiled,
     assignments: Vec<(usize, Compiled)>,
 }
 
-/// How to read one kind of message.
-struct Reading {
-    action: ActionId,
-    /// For each item: its names, and the place of its first slot.
-    items: Vec<(Vec<String>, usize)>,
-    slots: usize,
-}
-
 pub struct Shortcut<'a> {
-    protocol: &'a Protocol,
-    readings: FxHashMap<String, Vec<Reading>>,
+    reader: Reader<'a>,
     /// For each edge, unless it needs more than machine integers.
     commands: Vec<Option<Command>>,
     /// The variables that matter. They follow the payload in `slots`.
@@ -82,47 +71,36 @@ impl Mark {
     }
 }
 
+/// The variables that some guard depends on.
+fn registers(transitions: &[Transition]) -> IndexSet<Variable, FxBuildHasher> {
+    let assignments = transitions.iter().flat_map(|own| &own.assignments);
+    let sources = assignments.map(|(variable, value)| (*variable, value)).into_group_map();
+    let read = reachable(transitions.iter().flat_map(|own| own.guard.variables()), |variable| {
+        sources.get(variable).into_iter().flatten().flat_map(|value| value.variables())
+    });
+    read.into_iter().filter(|variable| variable.position().is_none()).collect()
+}
+
+/// The variables that stand for a string or an opaque value.
+fn identities(follower: &Follower) -> FxHashSet<Variable> {
+    let (stepper, protocol) = (&follower.stepper, follower.stepper.protocol);
+    let is_compared = |shape: &Shape| matches!(shape, Shape::Text | Shape::Opaque(_));
+    let named = protocol.names.iter().filter(|name| is_compared(&name.shape));
+    let mut found: FxHashSet<_> = named.filter_map(|name| name.parts.last().copied()).collect();
+    for (edge, transition) in stepper.graph.edges.iter().zip(&stepper.system.transitions) {
+        let Some(action) = edge.action().map(|action| &protocol.actions[action]) else { continue };
+        let items = action.payload.iter().zip(action.slots()).filter(|(shape, _)| is_compared(shape));
+        let compared = items.filter_map(|(_, slots)| slots.last().copied()).collect_vec();
+        let is_copy = |value: &Term| value.variable().is_some_and(|slot| compared.contains(&slot));
+        found.extend(transition.assignments.iter().filter(|(_, value)| is_copy(value)).map(|(variable, _)| *variable));
+    }
+    found
+}
+
 impl<'a> Shortcut<'a> {
     pub fn new(follower: &Follower<'a>) -> Shortcut<'a> {
         let (protocol, transitions) = (follower.stepper.protocol, &follower.stepper.system.transitions);
-        let sources = transitions
-            .iter()
-            .flat_map(|own| &own.assignments)
-            .map(|(variable, value)| (*variable, value))
-            .into_group_map();
-        let read = reachable(transitions.iter().flat_map(|own| own.guard.variables()), |variable| {
-            sources.get(variable).into_iter().flatten().flat_map(|value| value.variables())
-        });
-        let registers: IndexSet<_, _> = read.into_iter().filter(|variable| variable.position().is_none()).collect();
-        let is_compared = |shape: &Shape| matches!(shape, Shape::Text | Shape::Opaque(_));
-        let mut identities: FxHashSet<_> = protocol
-            .names
-            .iter()
-            .filter(|name| is_compared(&name.shape))
-            .filter_map(|name| name.parts.last().copied())
-            .collect();
-        for (action, own) in follower
-            .stepper
-            .graph
-            .edges
-            .iter()
-            .zip(transitions)
-            .filter_map(|(edge, own)| Some((&protocol.actions[edge.action()?], own)))
-        {
-            let compared = action
-                .payload
-                .iter()
-                .zip(action.slots())
-                .filter(|(shape, _)| is_compared(shape))
-                .filter_map(|(_, slots)| slots.last().copied())
-                .collect_vec();
-            identities.extend(
-                own.assignments
-                    .iter()
-                    .filter(|(_, value)| value.variable().is_some_and(|slot| compared.contains(&slot)))
-                    .map(|(variable, _)| *variable),
-            );
-        }
+        let (registers, identities) = (registers(transitions), identities(follower));
         let strings = Strings::new(protocol.literals.iter());
         let payload_size = transitions.iter().map(|own| own.chosen.len()).max().unwrap_or(0);
         let slot = |variable: Variable| {
@@ -136,29 +114,10 @@ impl<'a> Shortcut<'a> {
                 assignments: kept.map(|(slot, value)| Some((slot, compile(value)?))).collect::<Option<_>>()?,
             })
         });
-        let reading = |(action, places): &(ActionId, Vec<_>)| {
-            let mut slots = 0;
-            let item = |(item, shape): (usize, &Shape)| {
-                let names = places
-                    .iter()
-                    .filter_map(|&place: &crate::protocol::MessageId| protocol.messages[place].items[item].name())
-                    .map(|name| protocol.names[name].text.clone());
-                slots += shape.sorts().len();
-                (names.unique().collect(), slots - shape.sorts().len())
-            };
-            Reading {
-                action: *action,
-                items: protocol.actions[*action].payload.iter().enumerate().map(item).collect(),
-                slots,
-            }
-        };
-        let readings =
-            follower.messages.iter().map(|(label, own)| (label.clone(), own.iter().map(reading).collect())).collect();
         let (commands, size, (early, overwritten)) =
             (commands.collect(), payload_size + registers.len(), Default::default());
         Shortcut {
-            protocol,
-            readings,
+            reader: Reader::new(follower),
             commands,
             registers,
             identities,
@@ -237,7 +196,8 @@ impl<'a> Shortcut<'a> {
 
     /// After `None` it is of no use until it resumes, but for the positions of earlier marks.
     pub fn take(&mut self, line: usize, record: &Record, follower: &Follower) -> Option<()> {
-        let (action, payload) = self.read(record).filter(|_| self.early.len() < EARLY_MESSAGES)?;
+        let (action, payload) =
+            self.reader.read(record, &mut self.strings).filter(|_| self.early.len() < EARLY_MESSAGES)?;
         self.early.push_back(Early { line, action, payload });
         for _ in 0..MOST_STEPS_AT_ONCE {
             if !self.advance(follower)? {
@@ -245,51 +205,6 @@ impl<'a> Shortcut<'a> {
             }
         }
         None
-    }
-
-    fn read(&mut self, record: &Record) -> Option<(ActionId, Payload)> {
-        let protocol = self.protocol;
-        let is_role = |name: &Option<super::record::Word>, role: RoleId| {
-            name.as_ref().is_none_or(|name| name.0 == protocol.roles[role])
-        };
-        let fits = |own: &&Reading| {
-            is_role(&record.from, protocol.actions[own.action].from)
-                && is_role(&record.to, protocol.actions[own.action].to)
-        };
-        let (reading, mut given) = (self.readings.get(&*record.label.0)?.iter().filter(fits).exactly_one().ok()?, 0u64);
-        let mut payload: Payload = smallvec::smallvec![0; reading.slots];
-        for (position, (name, raw)) in record.values.0.iter().enumerate() {
-            let named = |name: &super::record::Word| {
-                reading.items.iter().positions(|(names, _)| names.iter().any(|own| *own == name.0)).exactly_one().ok()
-            };
-            let item =
-                name.as_ref().map_or(Some(position), named).filter(|&item| item < 64 && given >> item & 1 == 0)?;
-            let (slot, raw) = (reading.items.get(item)?.1, raw.get());
-            given |= 1 << item;
-            match protocol.actions[reading.action].payload[item] {
-                Shape::Unit => {}
-                Shape::Bool => payload[slot] = raw.parse::<bool>().ok()?.into(),
-                // No compiled command reads a real.
-                Shape::Real => drop(raw.parse::<f64>().ok().filter(|_| !raw.contains(['e', 'E']))?),
-                Shape::Text => {
-                    let text = if raw.contains('\\') {
-                        Cow::Owned(serde_json::from_str(raw).ok()?)
-                    } else {
-                        Cow::Borrowed(raw.strip_prefix('"')?.strip_suffix('"')?)
-                    };
-                    (payload[slot], payload[slot + 1]) =
-                        (text.chars().count() as i64, self.strings.number(text.as_bytes()));
-                }
-                Shape::Opaque(_) => payload[slot] = self.strings.number(super::record::canonical(raw)?.as_bytes()),
-                _ => payload[slot] = raw.parse().ok()?,
-            }
-        }
-        let is_whole = reading
-            .items
-            .iter()
-            .enumerate()
-            .all(|(item, (names, _))| names.is_empty() || (item < 64 && given >> item & 1 == 1));
-        is_whole.then_some((reading.action, payload))
     }
 
     /// Takes the one edge that is open, and says whether there was one.

@@ -80,20 +80,15 @@ impl<'a> Lowering<'a, '_> {
             Stmt::Pass(_) => {}
             Stmt::AnnAssign(_) => drop(self.refuse(at, "an input within another statement")),
             Stmt::FunctionDef(own) => drop(self.refuse(span(&own.name), "a function within another statement")),
-            _ => {
-                let word = self
-                    .sources
-                    .text(at)
-                    .split(|character: char| !character.is_alphabetic())
-                    .next()
-                    .unwrap_or_default();
-                self.refuse(
-                    Span { end: at.start + word.len().max(1) as u32, ..at },
-                    &if word.is_empty() { "a decorator".into() } else { format!("`{word}`") },
-                );
-            }
+            _ => self.refuse_by_keyword(at),
         }
         self.step(Vec::new(), None);
+    }
+
+    fn refuse_by_keyword(&mut self, at: Span) {
+        let word = self.sources.text(at).split(|character: char| !character.is_alphabetic()).next().unwrap_or_default();
+        let what = if word.is_empty() { "a decorator".into() } else { format!("`{word}`") };
+        self.refuse(Span { end: at.start + word.len().max(1) as u32, ..at }, &what);
     }
 
     fn branches(&mut self, own: &'a StmtIf) {

@@ -9,7 +9,7 @@ use crate::source::{FileId, Sources, Span};
 use lalrpop_util::{ParseError, lalrpop_mod};
 
 lalrpop_mod!(
-    #[allow(clippy::all)]
+    #[allow(clippy::all, clippy::too_many_lines)]
     grammar,
     "/scribble.rs"
 );

@@ -11,7 +11,7 @@ use lalrpop_util::{ParseError, lalrpop_mod};
 use logos::Logos;
 
 lalrpop_mod!(
-    #[allow(clippy::all)]
+    #[allow(clippy::all, clippy::too_many_lines)]
     grammar,
     "/stl.rs"
 );

@@ -35,11 +35,11 @@ impl Fault {
     }
 }
 
-impl Program {
-    /// `span` is the assertion, or with no claim the main process.
-    pub(super) fn explain(&self, span: Span, claim: Option<Claim>, failure: Failure) -> Diagnostic {
+impl Problem {
+    /// The diagnostic, and how its run ends.
+    fn worded(self, span: Span, claim: Option<Claim>) -> (Diagnostic, Option<String>) {
         let fails = |message: &str| Diagnostic::error(Code::PropertyFails, span, message);
-        let (diagnostic, outcome) = match failure.problem {
+        match self {
             Problem::Broken(fault) => (fault.diagnostic(), None),
             Problem::Deadlock => (
                 Diagnostic::error(Code::Deadlock, span, "this process can deadlock"),
@@ -74,7 +74,14 @@ impl Program {
                     ),
                 }
             }
-        };
+        }
+    }
+}
+
+impl Program {
+    /// `span` is the assertion, or with no claim the main process.
+    pub(super) fn explain(&self, span: Span, claim: Option<Claim>, failure: Failure) -> Diagnostic {
+        let (diagnostic, outcome) = failure.problem.worded(span, claim);
         let leaves = failure
             .standing
             .iter()

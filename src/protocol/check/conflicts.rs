@@ -8,6 +8,7 @@ use crate::limits::Exceeded;
 use crate::protocol::graph::{EdgeId, Graph, NodeId};
 use crate::protocol::view::{Move, View};
 use crate::protocol::{Protocol, RoleId};
+use itertools::Itertools;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum ConflictKind {
@@ -48,15 +49,12 @@ pub fn conflicts(
     }
     let spot = |edge: EdgeId| Spot { node: graph.edges[edge].from, path: vec![edge] };
     let spots = |step: &Move| step.edges.iter().copied().map(spot).collect::<Vec<Spot>>();
-    let finished: Vec<Spot> =
-        view.finished(protocol, graph, state).map(|node| Spot { node, path: Vec::new() }).collect();
-    if !finished.is_empty() && !current.moves.is_empty() && !is_idle {
-        found.push(Conflict {
-            kind: ConflictKind::End,
-            state,
-            believed: current.moves.iter().flat_map(spots).collect(),
-            actual: finished,
-        });
+    let mut add = |kind, believed, actual: Vec<Spot>| {
+        found.extend((!actual.is_empty()).then_some(Conflict { kind, state, believed, actual }))
+    };
+    if !current.moves.is_empty() && !is_idle {
+        let finished = view.finished(protocol, graph, state).map(|node| Spot { node, path: Vec::new() });
+        add(ConflictKind::End, current.moves.iter().flat_map(spots).collect(), finished.collect());
     }
     let (sends, receives): (Vec<&Move>, Vec<&Move>) =
         current.moves.iter().partition(|step| protocol.actions[step.action].is_started_by(role));
@@ -70,34 +68,19 @@ pub fn conflicts(
             lacking.flat_map(|&place| graph.leaving(place)).filter(|&edge| graph.edges[edge].involves(protocol, role));
         let awaited =
             receives.iter().flat_map(|receive| receive.edges.iter().copied()).filter(|&edge| !is_beside(send, edge));
-        let mut rivals: Vec<EdgeId> = elsewhere.chain(awaited).collect();
-        rivals.sort_unstable();
-        rivals.dedup();
-        if !rivals.is_empty() {
-            found.push(Conflict {
-                kind: ConflictKind::Send,
-                state,
-                believed: spots(send),
-                actual: rivals.into_iter().map(spot).collect(),
-            });
-        }
+        add(ConflictKind::Send, spots(send), elsewhere.chain(awaited).sorted_unstable().dedup().map(spot).collect());
     }
     let sender = |step: &Move| protocol.actions[step.action].from;
-    if receives.iter().all(|receive| sender(receive) == sender(receives[0])) {
+    if receives.iter().map(|receive| sender(receive)).all_equal() {
         return Ok(found);
     }
     for (receive, &edge) in receives.iter().flat_map(|receive| receive.edges.iter().map(move |edge| (receive, edge))) {
-        let is_allowed =
-            |other: &Move| is_beside(other, edge) && offers(protocol, graph, role, graph.edges[edge].from, other);
+        let node = graph.edges[edge].from;
+        let is_allowed = |other: &Move| is_beside(other, edge) && offers(protocol, graph, role, node, other);
         let rivals: Vec<&Move> =
             receives.iter().copied().filter(|other| sender(other) != sender(receive) && !is_allowed(other)).collect();
         for (rival, path) in overtakers(protocol, graph, role, edge, &rivals)? {
-            found.push(Conflict {
-                kind: ConflictKind::Race,
-                state,
-                believed: spots(rival),
-                actual: vec![Spot { node: graph.edges[edge].from, path }],
-            });
+            add(ConflictKind::Race, spots(rival), vec![Spot { node, path }]);
         }
     }
     Ok(found)

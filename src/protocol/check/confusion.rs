@@ -116,16 +116,7 @@ impl<'a> Checker<'a> {
         let (protocol, graph) = (self.protocol, self.graph);
         let name = &protocol.roles[role];
         let deed = &graph.edges[runs.believed[runs.believed.len() - 1].transition];
-        let duty = |edge: &Edge| {
-            let id = edge.action().expect("roles act on messages");
-            let (action, quoted) = (&protocol.actions[id], protocol.quote(id));
-            let peer = &protocol.roles[action.peer_of(role)];
-            if action.is_started_by(role) {
-                format!("sends {quoted} to {peer}")
-            } else {
-                format!("waits for {quoted} from {peer}")
-            }
-        };
+        let duty = |edge: &Edge| self.duty(role, edge);
         let actual = [&runs.actual[..], &runs.then[..runs.then.len().min(1)]].concat();
         let parting = self
             .parting(role, &runs.believed, &actual)
@@ -136,17 +127,7 @@ impl<'a> Checker<'a> {
         let chooser = parting
             .and_then(|(believed, actual)| actual.sender(protocol).or(believed.sender(protocol)))
             .filter(|&chooser| chooser != role);
-        let (code, message) = match (kind, chooser) {
-            (ConflictKind::End, _) => (Code::UnclearEnd, format!("{name} cannot tell whether it has finished")),
-            (ConflictKind::Race, _) => (
-                Code::MessageRace,
-                format!("{name} can take a message that arrives early for a sign of another branch"),
-            ),
-            (ConflictKind::Send, Some(chooser)) => {
-                (Code::UnclearBranch, format!("{name} cannot tell which branch {} chose", protocol.roles[chooser]))
-            }
-            (ConflictKind::Send, None) => (Code::UnclearBranch, format!("{name} cannot tell which branch was chosen")),
-        };
+        let (code, message) = heading(kind, name, chooser.map(|chooser| &*protocol.roles[chooser]));
         let mut diagnostic =
             Diagnostic::error(code, branch.map_or(deed.span(protocol), |branch| branch.choice), message);
         let due = runs.then.first().map(|step| &graph.edges[step.transition]);
@@ -177,6 +158,16 @@ impl<'a> Checker<'a> {
         match branch {
             Some(branch) => self.with_tellings(diagnostic, branch, role, deed),
             None => diagnostic,
+        }
+    }
+
+    fn duty(&self, role: RoleId, edge: &Edge) -> String {
+        let id = edge.action().expect("roles act on messages");
+        let (action, quoted) = (&self.protocol.actions[id], self.protocol.quote(id));
+        let peer = &self.protocol.roles[action.peer_of(role)];
+        match action.is_started_by(role) {
+            true => format!("sends {quoted} to {peer}"),
+            false => format!("waits for {quoted} from {peer}"),
         }
     }
 
@@ -237,5 +228,18 @@ impl<'a> Checker<'a> {
             .into_iter()
             .flat_map(|scope| tellers.iter().map(move |&teller| (teller, scope)));
         diagnostic.repairs(ways.filter_map(|(teller, scope)| self.spelling.tell(branch, teller, role, scope)))
+    }
+}
+
+fn heading(kind: ConflictKind, name: &str, chooser: Option<&str>) -> (Code, String) {
+    match (kind, chooser) {
+        (ConflictKind::End, _) => (Code::UnclearEnd, format!("{name} cannot tell whether it has finished")),
+        (ConflictKind::Race, _) => {
+            (Code::MessageRace, format!("{name} can take a message that arrives early for a sign of another branch"))
+        }
+        (ConflictKind::Send, Some(chooser)) => {
+            (Code::UnclearBranch, format!("{name} cannot tell which branch {chooser} chose"))
+        }
+        (ConflictKind::Send, None) => (Code::UnclearBranch, format!("{name} cannot tell which branch was chosen")),
     }
 }

@@ -3,8 +3,9 @@
 use super::scope::{Paths, Question};
 use super::{Prepared, attach_commands, prover};
 use crate::logic::{Sort, Term, Variable, print};
+use crate::protocol::command::Updates;
 use crate::protocol::graph::EdgeId;
-use crate::protocol::{Formula, Item, Message, NameId, RoleId};
+use crate::protocol::{Formula, Item, Message, NameId, RoleId, Shape};
 use crate::solve::Solver;
 use crate::source::Span;
 use crate::verify::Prover;
@@ -93,53 +94,22 @@ impl Prepared {
 
     fn facts(&self, &(edge, name, jumps, is_sent): &Place, prover: &mut Prover) -> Vec<String> {
         let (protocol, system) = (&self.protocol, prover.system.clone());
-        let (transition, parts) = (&system.transitions[edge], &protocol.names[name].parts);
-        let Some(&first) =
-            parts.first().filter(|_| !matches!(protocol.names[name].shape, crate::protocol::Shape::Opaque(_)))
-        else {
+        let (transition, name) = (&system.transitions[edge], &protocol.names[name]);
+        let Some(&first) = name.parts.first().filter(|_| !matches!(name.shape, Shape::Opaque(_))) else {
             return Vec::new();
         };
-        let named = |own: &Message| {
-            let slots = own
-                .items
-                .iter()
-                .zip(protocol.actions[own.action].slots())
-                .filter_map(|(item, slots)| Some(slots.into_iter().zip(&protocol.names[item.name()?].parts)));
-            Some(
-                own.assertion.as_ref()?.formula.parts[0]
-                    .with(&slots.flatten().map(|(slot, part)| (slot, part.term())).collect_vec()),
-            )
-        };
-        let written = protocol.messages.iter().filter_map(named).chain(protocol.written_invariants());
-        let related = written.flat_map(|own| own.conjuncts()).filter(|own| {
-            own.mentions(|variable| variable == first) && (own.variables().len() > 1 || first.sort() == Sort::Real)
-        });
-        let related = related.unique().take(4 * MOST_FACTS).collect_vec();
+        let (mut updates, all_jumps) = (Updates::default(), &self.graph.edges[edge].origins[0].jumps);
+        all_jumps[..jumps].iter().for_each(|&jump| updates.pass(protocol, &protocol.jumps[jump]));
+        let is_at_head = !is_sent && jumps > 0 && self.graph.edges[edge].action().is_none() && jumps == all_jumps.len();
         // The variables at the place, over those before the edge.
-        let mut updates = crate::protocol::command::Updates::default();
-        self.graph.edges[edge].origins[0].jumps[..jumps]
-            .iter()
-            .for_each(|&jump| updates.pass(protocol, &protocol.jumps[jump]));
-        let is_at_head = !is_sent
-            && jumps > 0
-            && self.graph.edges[edge].action().is_none()
-            && jumps == self.graph.edges[edge].origins[0].jumps.len();
-        let here = |term: &Term| {
-            if is_sent {
-                term.with(&transition.assignments)
-            } else if is_at_head {
-                term.clone()
-            } else {
-                updates.read(term)
-            }
+        let here = |term: &Term| match (is_sent, is_at_head) {
+            (true, _) => term.with(&transition.assignments),
+            (_, true) => term.clone(),
+            _ => updates.read(term),
         };
         let guard = if is_sent { transition.guard.clone() } else { Term::truth(true) };
-        let read = related
-            .iter()
-            .map(here)
-            .chain([here(&first.term())])
-            .chain([guard.clone()])
-            .flat_map(|own| own.variables());
+        let related = self.written_about(first);
+        let read = related.iter().map(here).chain([here(&first.term()), guard.clone()]).flat_map(|own| own.variables());
         let read = read.filter(|own| own.position().is_none()).unique().collect_vec();
         let (known, values) = prover.describe(if is_at_head { transition.to } else { transition.from }, &read);
         let values = read.into_iter().zip(values).collect_vec();
@@ -147,29 +117,45 @@ impl Prepared {
         if solver.refutes(&known) {
             return Vec::new();
         }
-        let [least, most] = if first.sort() == Sort::Int {
-            solver.range(&here(&first.term()).with(&values), &known)
-        } else {
-            [None; 2]
-        };
-        let bounds = match (least.map(Term::integer), most.map(Term::integer)) {
-            _ if first.sort() == Sort::Bool => vec![first.term(), first.term().not()],
-            (Some(least), Some(most)) if least == most => vec![first.term().equals(&least)],
-            (least, most) => least
-                .filter(|own| parts.len() == 1 || *own != Term::integer(0))
-                .map(|own| own.at_most(&first.term()))
-                .into_iter()
-                .chain(most.map(|own| first.term().at_most(&own)))
-                .collect(),
+        let range = match first.sort() {
+            Sort::Int => solver.range(&here(&first.term()).with(&values), &known),
+            _ => [None; 2],
         };
         let spell = |variable: Variable| {
             let name = protocol.names.iter().find(|own| own.parts.first() == Some(&variable))?;
             Some(if name.parts.len() > 1 { format!("len({})", name.text) } else { name.text.clone() })
         };
-        let holding = bounds
-            .into_iter()
-            .chain(related)
-            .filter(|fact| solver.refutes(&known.and(&here(fact).with(&values).not())));
+        let guesses = bounds(&first.term(), range.map(|end| end.map(Term::integer)), name.parts.len() > 1);
+        let holds = |fact: &Term| solver.refutes(&known.and(&here(fact).with(&values).not()));
+        let holding = guesses.into_iter().chain(related).filter(holds);
         holding.filter_map(|fact| print::condition(&fact, &spell)).unique().take(MOST_FACTS).collect()
+    }
+
+    /// The parts of assertions and invariants that say more of a variable than its range does.
+    fn written_about(&self, variable: Variable) -> Vec<Term> {
+        let protocol = &self.protocol;
+        let named = |own: &Message| {
+            let items = own.items.iter().zip(protocol.actions[own.action].slots());
+            let slots =
+                items.filter_map(|(item, slots)| Some(slots.into_iter().zip(&protocol.names[item.name()?].parts)));
+            let names = slots.flatten().map(|(slot, part)| (slot, part.term())).collect_vec();
+            Some(own.assertion.as_ref()?.formula.parts[0].with(&names))
+        };
+        let written = protocol.messages.iter().filter_map(named).chain(protocol.written_invariants());
+        let related = written.flat_map(|own| own.conjuncts()).filter(|own| {
+            own.mentions(|other| other == variable) && (own.variables().len() > 1 || variable.sort() == Sort::Real)
+        });
+        related.unique().take(4 * MOST_FACTS).collect()
+    }
+}
+
+fn bounds(value: &Term, range: [Option<Term>; 2], is_length: bool) -> Vec<Term> {
+    match range {
+        _ if value.sort() == Sort::Bool => vec![value.clone(), value.not()],
+        [Some(least), Some(most)] if least == most => vec![value.equals(&least)],
+        [least, most] => {
+            let least = least.filter(|own| !is_length || *own != Term::integer(0));
+            least.map(|own| own.at_most(value)).into_iter().chain(most.map(|own| value.at_most(&own))).collect()
+        }
     }
 }

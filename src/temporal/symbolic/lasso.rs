@@ -53,12 +53,15 @@ fn cases(terms: &[Term], solver: &mut Solver) -> Result<Vec<(Term, u128)>, Excee
     Ok(cases)
 }
 
-pub fn find(
+/// The model's transition, unless it is the step to [`SETTLED`], and what the automaton asks of it.
+type Origin = (Option<usize>, Term);
+
+fn product(
     observed: &Observed,
     question: &Question,
     path: FormulaId,
     solver: &mut Solver,
-) -> Result<Found, Undecided> {
+) -> Result<(Product, Vec<Origin>), Undecided> {
     let (system, formulas) = (&observed.system, &question.formulas);
     let mut automaton = Automaton::new(formulas, path, question.justice.len())?;
     let (mut steps, mut letters) = (Vec::new(), FxHashMap::default());
@@ -107,6 +110,16 @@ pub fn find(
             }
             Ok(())
         })?;
+    Ok((product, steps))
+}
+
+pub fn find(
+    observed: &Observed,
+    question: &Question,
+    path: FormulaId,
+    solver: &mut Solver,
+) -> Result<Found, Undecided> {
+    let (system, (product, steps)) = (&observed.system, product(observed, question, path, solver)?);
     let transition = |arc: &Arc| {
         let ((original, guard), from, to) = (&steps[arc.step as usize], arc.from as usize, arc.to as usize);
         let own = original.map_or(Transition::plain(from, to), |number| system.transitions[number].moved(from, to));
