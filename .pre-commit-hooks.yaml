@@ -11,5 +11,6 @@
   description: Also checks the files that import the changed ones, and Python files with specs.
   entry: scribble-check .
   language: rust
-  files: (?i)\.(scr|nuscr|csp|stl|nmc|py)$
+  # pre-commit names no deleted file, and deleting one can break those that import it.
+  always_run: true
   pass_filenames: false

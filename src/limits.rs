@@ -2,6 +2,7 @@
 
 use crate::diagnostic::{Code, Diagnostic};
 use crate::source::Span;
+use std::sync::LazyLock;
 
 pub const FILE_BYTES: usize = 64 << 20;
 /// Brackets of all kinds, one inside another.
@@ -21,6 +22,10 @@ pub const CHANNEL_NAME_BYTES: usize = 1_000;
 pub const ALPHABET_SIZE: usize = 100_000;
 /// Running parts of one state of a CSP component.
 pub const STATE_PARTS: usize = 400;
+/// Parts that one CSP process starts at once, when its calls are spelt out.
+pub const STARTED_PARTS: usize = 100_000;
+/// Of a number that a search follows. Squaring soon makes one that takes minutes to work out.
+pub const VALUE_BITS: u64 = 4_096;
 pub const COMPONENT_STATES: usize = 200_000;
 /// States of a whole process that each fit one machine word; wider states count for more.
 pub const PROCESS_STATES: usize = 100_000_000;
@@ -56,6 +61,25 @@ pub const TRACE_STATES: usize = 100_000;
 pub const EARLY_MESSAGES: usize = 200;
 /// Checks recurse over nested source, as Z3 does over formulas, so they run on a stack of this size.
 pub const STACK_BYTES: usize = 256 << 20;
+
+/// Searches that reach their limits fit in so much address space, after what an idle program takes.
+const SEARCH_BYTES: u64 = 16 << 30;
+const IDLE_BYTES: u64 = 1 << 30;
+
+/// A limit on states or transitions, less in proportion under `ulimit -v`, where running out would end every check.
+pub fn afforded(limit: usize) -> usize {
+    static SHARE: LazyLock<u64> =
+        LazyLock::new(|| address_space().saturating_sub(IDLE_BYTES).clamp(SEARCH_BYTES / 64, SEARCH_BYTES));
+    (limit as u64 * *SHARE / SEARCH_BYTES) as usize
+}
+
+fn address_space() -> u64 {
+    #[cfg(unix)]
+    if let Ok(bytes) = rlimit::Resource::AS.get_soft() {
+        return bytes;
+    }
+    u64::MAX
+}
 
 pub fn on_large_stack<R>(work: impl FnOnce() -> R) -> R {
     stacker::grow(STACK_BYTES, work)

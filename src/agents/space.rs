@@ -2,7 +2,7 @@
 
 use super::model::{Cell, Model, Packed};
 use super::stepping::{Scratch, Step, Stepper, Stopped, compiled, unpack};
-use crate::limits::{Exceeded, MODEL_STATES, TRANSITIONS};
+use crate::limits::{Exceeded, MODEL_STATES, TRANSITIONS, afforded};
 use crate::logic::compiled::Compiled;
 use crate::logic::{Term, Variable};
 use crate::temporal::Undecided;
@@ -83,7 +83,7 @@ fn meeting(cells: &[Cell], condition: &Term, deadline: Instant) -> Result<Vec<Pa
         if tests[depth].iter().try_fold(true, |all, test| Some(all && test.holds(&slots)?)).ok_or_else(uncomputable)? {
             if depth == cells.len() { found.push(state) } else { pending.push((depth + 1, state)) }
         }
-        Exceeded::unless_within(found.len(), MODEL_STATES, "states")?;
+        Exceeded::unless_within(found.len(), afforded(MODEL_STATES), "states")?;
     }
     Ok(found)
 }
@@ -115,11 +115,8 @@ impl Space {
                 }
                 space.transitions += transitions;
             }
-            Exceeded::unless_within(space.states.len(), MODEL_STATES, "states").and(Exceeded::unless_within(
-                space.arcs.len(),
-                TRANSITIONS,
-                "transitions",
-            ))?;
+            Exceeded::unless_within(space.states.len(), afforded(MODEL_STATES), "states")?;
+            Exceeded::unless_within(space.arcs.len(), afforded(TRANSITIONS), "transitions")?;
             progress(space.states.len());
         }
         Ok(space)

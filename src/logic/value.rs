@@ -1,6 +1,7 @@
 //! Values, and what each operator does to them.
 
 use super::{Kind, Operator, Term, Variable};
+use crate::limits::VALUE_BITS;
 use num_bigint::BigInt;
 use num_rational::BigRational;
 use num_traits::{Euclid, Zero};
@@ -66,6 +67,14 @@ impl Value {
             (Operator::Floor, [Real(number)]) => Int(number.floor().to_integer()),
             _ => return None,
         })
+    }
+
+    pub fn is_huge(&self) -> bool {
+        match self {
+            Value::Bool(_) => false,
+            Value::Int(number) => number.bits() > VALUE_BITS,
+            Value::Real(number) => number.numer().bits() + number.denom().bits() > VALUE_BITS,
+        }
     }
 
     pub fn is_zero(&self) -> bool {

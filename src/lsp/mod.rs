@@ -43,11 +43,16 @@ struct Server<'a> {
     checking: Checking<'a>,
 }
 
-fn capabilities() -> Json {
+/// The options of renames and fixes may be named only to a client that knows them.
+fn capabilities(client: &Json) -> Json {
+    let options = |is_known: bool, options: Json| if is_known { options } else { json!(true) };
+    let renames = options(client["rename"]["prepareSupport"] == true, json!({"prepareProvider": true}));
+    let fixes =
+        options(client["codeAction"]["codeActionLiteralSupport"].is_object(), json!({"codeActionKinds": ["quickfix"]}));
     json!({
         "textDocumentSync": {"openClose": true, "change": 1, "save": true},
-        "hoverProvider": true, "definitionProvider": true, "referencesProvider": true, "renameProvider": {"prepareProvider": true},
-        "completionProvider": {}, "codeActionProvider": {"codeActionKinds": ["quickfix"]},
+        "hoverProvider": true, "definitionProvider": true, "referencesProvider": true, "renameProvider": renames,
+        "completionProvider": {}, "codeActionProvider": fixes,
     })
 }
 
@@ -57,9 +62,13 @@ pub fn serve(
     arguments: Vec<std::ffi::OsString>,
 ) -> Result<bool, Box<dyn std::error::Error>> {
     let (connection, threads) = Connection::stdio();
-    let (request, _) = connection.initialize_start()?;
+    let (request, client) = connection.initialize_start()?;
     let checking = Checking::new(&connection, arguments, options.timeout)?;
-    connection.initialize_finish(request, json!({"capabilities": capabilities(), "serverInfo": {"name": "scribble-check", "version": env!("CARGO_PKG_VERSION")}}))?;
+    let (capabilities, about) = (
+        capabilities(&client["capabilities"]["textDocument"]),
+        json!({"name": "scribble-check", "version": env!("CARGO_PKG_VERSION")}),
+    );
+    connection.initialize_finish(request, json!({"capabilities": capabilities, "serverInfo": about}))?;
     let is_orderly =
         Server { connection: &connection, documents: BTreeMap::new(), include: options.include.clone(), checking }
             .run();
@@ -74,6 +83,7 @@ impl Server<'_> {
         while let Some(message) = self.checking.work_until_message(&self.documents) {
             match message {
                 Message::Notification(own) if own.method == "exit" => break,
+                Message::Notification(_) if is_shut_down => {}
                 Message::Notification(own) => self.notice(own),
                 Message::Request(own) if is_shut_down => self.send(Response::new_err(
                     own.id,

@@ -90,7 +90,9 @@ impl<Place: Open + Clone + Eq + Hash, Note: Open> Abstraction<Place, Note> {
                 let renaming: Vec<_> = step.inputs.into_iter().zip(chosen.iter().map(|slot| slot.term())).collect();
                 let mut held = Vec::new();
                 let target = step.target.map_or(Site::Fault(transitions.len()), |place| {
-                    Site::At(place.map(&mut |value| match keeps_constants && value.value().is_some() {
+                    Site::At(place.map(&mut |value| match keeps_constants
+                        && value.value().is_some_and(|own| !own.is_huge())
+                    {
                         true => value.clone(),
                         false => hold(value, equals, &mut held, &mut registers),
                     }))

@@ -4,8 +4,8 @@ use super::{
     Alphabet, Assertion, Datum, Exchange, Form, Given, Junction, Node, NodeId, Program, Renaming, Values, Vocabulary,
 };
 use crate::diagnostic::{Code, Diagnostic, listing};
-use crate::explore::cycles;
-use crate::limits::{ALPHABET_SIZE, CHANNEL_NAME_BYTES, Exceeded};
+use crate::explore::{cycles, reverse_postorder};
+use crate::limits::{ALPHABET_SIZE, CHANNEL_NAME_BYTES, Exceeded, STARTED_PARTS};
 use crate::logic::Variable;
 use crate::source::Span;
 use itertools::Itertools;
@@ -50,7 +50,7 @@ impl Program {
         let mut program = Program { nodes, main, assertions, vocabulary };
         program.delay_conditional_recursion();
         let mut faults = program.unguarded();
-        match program.settle() {
+        match program.within_width().and_then(|()| program.settle()) {
             Ok(()) => faults.extend(program.nodes.iter().filter_map(|node| program.misfit(node))),
             Err(limit) => faults.push(*limit),
         }
@@ -61,6 +61,23 @@ impl Program {
         for member in cycles(self.nodes.len(), |node| self.nodes[node].form.parts().0.into_iter()).concat() {
             self.nodes[member].is_delayed = matches!(self.nodes[member].form, Form::Call { .. });
         }
+    }
+
+    /// Calls that double at each level would start more parts than memory holds.
+    fn within_width(&self) -> Result<(), Box<Diagnostic>> {
+        let started = |node: NodeId| match &self.nodes[node] {
+            own if own.is_delayed || matches!(own.form, Form::Joined(Junction::Internal, ..)) => Vec::new(),
+            own => own.form.parts().0,
+        };
+        let (count, mut widths) = (self.nodes.len(), vec![1; self.nodes.len()]);
+        for node in reverse_postorder(count, 0..count, |node| started(node).into_iter()).into_iter().rev() {
+            let (own, parts) = (&self.nodes[node], started(node).into_iter().map(|part| widths[part]));
+            widths[node] =
+                if matches!(own.form, Form::If(..)) { parts.max().unwrap_or(1) } else { parts.sum::<usize>().max(1) };
+            Exceeded::unless_within(widths[node], STARTED_PARTS, "parts that start at once")
+                .map_err(|exceeded| exceeded.at(own.span))?;
+        }
+        Ok(())
     }
 
     /// Recursion that passes neither an event nor an `if`.

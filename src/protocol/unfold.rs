@@ -4,7 +4,7 @@
 use super::graph::{Edge, Graph, Origin, Passage};
 use super::{Flow, FlowId, JumpId, JumpKind, MessageId, Protocol, RoleId, RoleSet};
 use crate::explore::{Search, shortest_path};
-use crate::limits::{Exceeded, PROTOCOL_SIZE};
+use crate::limits::{Exceeded, PROTOCOL_SIZE, deeper};
 use fixedbitset::FixedBitSet;
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
@@ -37,6 +37,8 @@ struct Unfolder<'a> {
     protocol: &'a Protocol,
     role_sets: IndexSet<Rc<RoleSet>, FxBuildHasher>,
     has_work: FxHashMap<(FlowId, Busy), bool>,
+    /// The `par`s being entered. One whose messages are all skipped can lead back to itself.
+    settling: FxHashSet<(FlowId, Busy)>,
     reached: FixedBitSet,
     stranded: Vec<(MessageId, RoleId)>,
     size: usize,
@@ -49,6 +51,7 @@ pub fn unfold(protocol: &Protocol, interleave_parted: bool) -> Result<Unfolded, 
         protocol,
         role_sets: [Rc::new(RoleSet::with_capacity(protocol.roles.len()))].into_iter().collect(),
         has_work: FxHashMap::default(),
+        settling: FxHashSet::default(),
         reached: FixedBitSet::with_capacity(protocol.flow.len()),
         stranded: Vec::new(),
         size: 0,
@@ -144,9 +147,11 @@ impl Unfolder<'_> {
                         *body
                     }
                 }
-                Flow::Split { blocks, after } => {
+                Flow::Split { blocks, after } if self.settling.insert((node, busy)) => {
                     let threads = blocks.iter().map(|&block| self.settle(block, busy)).collect();
-                    return self.parallel(threads, Some(*after));
+                    let position = deeper(|| self.parallel(threads, Some(*after)));
+                    self.settling.remove(&(node, busy));
+                    return position;
                 }
                 _ => break,
             };

@@ -41,7 +41,7 @@ fn result(sources: &Sources, found: &Diagnostic) -> Json {
     let here = location(sources, found.span, own.first().map_or(&found.message, |label| &label.text));
     let mut result = json!({
         "ruleId": found.code.name(), "ruleIndex": found.code as usize, "level": found.severity.name(), "message": message(&text), "locations": [here],
-        "relatedLocations": others.iter().map(|label| location(sources, label.span, &label.text)).collect_vec(),
+        "relatedLocations": others.iter().map(|label| location(sources, label.span, &label.text)).unique().collect_vec(),
         "fixes": found.repairs.iter().map(|repair| fix(sources, repair)).collect_vec(),
     });
     if let Some(run) = &found.run {
@@ -62,10 +62,13 @@ pub fn results(report: &Report) -> impl Iterator<Item = Json> {
 pub fn log(results: Vec<Json>) -> String {
     let rule = |code: &Code| {
         let help = json!({"text": explanation::plain(*code), "markdown": explanation::markdown(*code)});
-        json!({"id": code.name(), "shortDescription": {"text": explanation::summary(*code)}, "help": help})
+        let summary = json!({"text": explanation::summary(*code)});
+        json!({"id": code.name(), "shortDescription": summary, "fullDescription": summary, "help": help})
     };
     let driver = json!({"name": "scribble-check", "version": env!("CARGO_PKG_VERSION"), "rules": Code::ALL.iter().map(rule).collect_vec()});
-    let run = json!({"tool": {"driver": driver}, "columnKind": "unicodeCodePoints", "results": results});
+    let run = json!({
+        "tool": {"driver": driver}, "columnKind": "unicodeCodePoints", "newlineSequences": ["\r\n", "\n", "\r"], "results": results,
+    });
     json!({"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]}).to_string()
         + "\n"
 }

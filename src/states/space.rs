@@ -3,7 +3,7 @@
 use super::{Specification, Transition};
 use crate::diagnostic::{Datum, Event};
 use crate::explore::Search;
-use crate::limits::{Exceeded, MODEL_STATES, TRANSITIONS};
+use crate::limits::{Exceeded, MODEL_STATES, TRANSITIONS, afforded};
 use crate::model::picture::{Arrow, Picture, State};
 use crate::temporal::Undecided;
 use itertools::Itertools;
@@ -131,8 +131,8 @@ impl<'a> Space<'a> {
                 self.arcs.push(Arc { from: from as u32, transition: number as u32, to, on_error });
             }
             self.first_arc.push(self.arcs.len() as u32);
-            Exceeded::unless_within(self.states.count(), MODEL_STATES / words.div_ceil(2), "states")?;
-            Exceeded::unless_within(self.arcs.len(), TRANSITIONS, "transitions")?;
+            Exceeded::unless_within(self.states.count(), afforded(MODEL_STATES) / words.div_ceil(2), "states")?;
+            Exceeded::unless_within(self.arcs.len(), afforded(TRANSITIONS), "transitions")?;
             if from.is_multiple_of(256) {
                 Undecided::unless_before(deadline)?;
             }

@@ -3,7 +3,7 @@
 use super::{Space, Specification};
 use crate::diagnostic::Event;
 use crate::explore::Search;
-use crate::limits::{Exceeded, TRANSITIONS};
+use crate::limits::{Exceeded, TRANSITIONS, afforded};
 use crate::logic::compiled::Compiled;
 use crate::logic::{Sort, Term, Variable};
 use crate::temporal::explicit::{DeadEnds, Labelled, Structure};
@@ -101,7 +101,7 @@ impl Space<'_> {
             let halt =
                 if moves.iter().all(|(_, owners)| *owners != 0) { nodes.push((), (state, [0, 0, 1])) } else { 0 };
             structure.add_state(number == 0, moves.drain(..), halt as u32);
-            Exceeded::unless_within(structure.edges.len(), TRANSITIONS, "transitions")?;
+            Exceeded::unless_within(structure.edges.len(), afforded(TRANSITIONS), "transitions")?;
             if number.is_multiple_of(256) {
                 Undecided::unless_before(deadline)?;
             }

@@ -3,7 +3,7 @@
 use super::Undecided;
 use super::automaton::{Automaton, Missed};
 use crate::explore::{cycles, shortest_path};
-use crate::limits::{Exceeded, TRANSITIONS};
+use crate::limits::{Exceeded, TRANSITIONS, afforded};
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::ops::Range;
@@ -46,7 +46,11 @@ impl Product {
             for (step, target, missed) in found.drain(..) {
                 product.arcs.push(Arc { from, to: product.nodes.insert_full(target).0 as u32, step, missed });
             }
-            Exceeded::unless_within(product.arcs.len(), TRANSITIONS, "transitions of a model beside its formula")?;
+            Exceeded::unless_within(
+                product.arcs.len(),
+                afforded(TRANSITIONS),
+                "transitions of a model beside its formula",
+            )?;
             product.first_arc.push(product.arcs.len() as u32);
         }
         Ok(product)

@@ -11,8 +11,6 @@ use rustc_hash::{FxHashMap, FxHashSet};
 /// How many of the last steps the solver may choose, in each try.
 const OPEN_STEPS: [usize; 2] = [24, 200];
 
-/// Values past this many bits make each step slow.
-const LARGEST_VALUE: u64 = 4_096;
 const MOST_STEPS: usize = 300_000;
 const MOST_SOLVED_STEPS: usize = 2_000;
 
@@ -99,12 +97,7 @@ fn walk(
         });
         let Some(step) = step.filter(|step| system.take(step, &mut values).is_some()) else { return (steps, false) };
         let transition = &system.transitions[step.transition];
-        let is_huge = |(variable, _): &(Variable, Term)| {
-            values
-                .get(*variable)
-                .rational()
-                .is_some_and(|value| value.numer().bits() + value.denom().bits() > LARGEST_VALUE)
-        };
+        let is_huge = |(variable, _): &(Variable, Term)| values.get(*variable).is_huge();
         if steps.len() == MOST_STEPS
             || solved > MOST_SOLVED_STEPS
             || (steps.len() > system.locations() && transition.assignments.iter().any(is_huge))

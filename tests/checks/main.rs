@@ -14,6 +14,7 @@ mod merging;
 mod monitoring;
 mod names;
 mod norms;
+mod ordinary;
 mod processes;
 mod projection;
 mod properties;

@@ -1,6 +1,6 @@
 //! Inputs that only finish if nothing enumerates paths or interleavings, or recurses on length.
 
-use crate::support::{body, file, run};
+use crate::support::{body, file, model, process, run};
 use scribble_check::{Code, Verdict};
 
 fn repeated(count: usize, each: impl Fn(usize) -> String) -> String {
@@ -102,4 +102,39 @@ fn a_block_whose_loop_can_close_holds_up_no_other_block() {
         choice at A { @[i > 0] m() from A to R0; continue L [i + 1]; } or { @[i <= 0] s() from A to R0; }
     }";
     file(&with_roles(4, &format!("a(x: Int) from R0 to A; par {{ {closing} }}{others}"))).is_proved();
+}
+
+#[test]
+fn definitions_that_double_at_each_level_are_refused() {
+    for operator in ["|||", "[]"] {
+        let level = |n: usize| match n {
+            43 => format!("P{n} = «P44 {operator} P44»\n"),
+            _ => format!("P{n} = P{0} {operator} P{0}\n", n + 1),
+        };
+        process(&format!("{}P60 = (a -> P60)", repeated(60, level))).is_undecided("limit");
+    }
+    let definitions = repeated(60, |n| format!("define d{} = d{n} + d{n}\n", n + 1));
+    let report = model(&format!("agents a\nvar x: 0..1\ndefine d0 = x\n{definitions}check d60 >= 0")).report();
+    let [found] = &report.diagnostics[..] else { panic!("{}", report.render()) };
+    assert_eq!(found.code, Code::Limit);
+    assert!(report.sources.text(found.span).starts_with(['d', 'x']));
+}
+
+#[test]
+fn a_number_that_is_squared_for_ever_does_not_use_up_the_time() {
+    process("S = P(3)\nP(n) = (a -> P(n * n))").is_proved();
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_search_that_memory_cannot_hold_leaves_the_other_files_their_results() {
+    let cells = repeated(60, |n| format!("P{n} = (a{n} -> b{n} -> c{n} -> P{n})\n"));
+    let wide = format!("S = P0{}\n{cells}", repeated(59, |n| format!(" || P{}", n + 1)));
+    let files = crate::support::folder(&[("a.csp", &wide), ("b.csp", "P = (a -> P)")]);
+    let mut shell = std::process::Command::new("sh");
+    let script = r#"ulimit -v 2000000 && exec "$0" --format short --timeout 600 a.csp b.csp"#;
+    shell.current_dir(files.path()).args(["-c", script, env!("CARGO_BIN_EXE_scribble-check")]);
+    let finished = crate::support::finish(&mut shell, "");
+    assert!(finished.output.starts_with("a.csp:1:1: warning[limit]: too large"), "{}", finished.output);
+    assert!(finished.status == 3 && finished.output.contains("1 proved"), "{}", finished.output);
 }

@@ -148,3 +148,12 @@ fn a_fault_in_a_called_protocol_shows_the_call() {
     .fails("unsatisfiable");
     assert!(report.diagnostics[0].labels.iter().any(|label| report.sources.text(label.span) == "do Q(Y, X);"));
 }
+
+#[test]
+fn a_loop_of_parallel_blocks_can_be_passed_over_whole() {
+    body(
+        "choice at C { stay() from C to A; rec L { m() from A to B; continue L; } } or { go() from C to A; n() from A to B; }
+         rec M { par { left() from A to B; } and { right() from B to A; } continue M; }",
+    )
+    .is_proved();
+}

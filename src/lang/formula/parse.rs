@@ -66,6 +66,9 @@ fn each_item(
     faults: &mut Vec<Diagnostic>,
 ) -> Vec<Item> {
     let item = |mut tokens: Vec<Lexeme>| {
+        if tokens[0].1 == Token::Stray {
+            return Err(Box::new(stray(span(file, tokens[0]), sources.text(span(file, tokens[0])))));
+        }
         tokens[0].1 = opener(sources.text(span(file, tokens[0])), is_model)
             .ok_or_else(|| unknown_opener(sources, span(file, tokens[0]), is_model))?;
         parsed(sources, file, tokens, |input| grammar::ItemParser::new().parse(file, input))

@@ -12,6 +12,7 @@ use crate::lang::formula::value::Meaning;
 use crate::limits::{Exceeded, NORMS};
 use crate::logic::Term;
 use crate::source::Sources;
+use itertools::Itertools;
 use names::Names;
 
 /// Items may come in any order, but a declaration can use only those above it.
@@ -35,7 +36,9 @@ pub fn read(sources: &Sources, items: &[&Item]) -> Result<Model, Vec<Diagnostic>
         }
         names.values.entry("initial").or_insert((items[0].span, Meaning::Truth(initial.clone())));
         model.init = initial;
-        faults.extend(items.iter().filter_map(|item| add(sources, &mut names, item, items, &mut model).err()));
+        let found = items.iter().filter_map(|item| add(sources, &mut names, item, items, &mut model).err());
+        // Each later item could take as long to reach the limit again.
+        faults.extend(found.take_while_inclusive(|fault| fault.code != Code::Limit));
     }
     if faults.is_empty() { Ok(model) } else { Err(faults.into_iter().map(|fault| *fault).collect()) }
 }

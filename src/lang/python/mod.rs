@@ -16,10 +16,12 @@ mod survey;
 pub use names::names;
 
 use crate::diagnostic::{Code, Diagnostic};
+use crate::lang::characters::stray;
 use crate::lang::formula::syntax::Item;
 use crate::limits::{Exceeded, FILE_BYTES, on_large_stack};
 use crate::program::Program;
 use crate::source::{FileId, Sources, Span};
+use ruff_python_parser::{LexicalErrorType, ParseErrorType};
 use ruff_text_size::Ranged;
 use survey::{MARKERS, SPECS, Survey};
 
@@ -28,6 +30,13 @@ pub(super) fn span(node: &impl Ranged) -> Span {
 }
 
 pub(super) fn syntax_error(error: &ruff_python_parser::ParseError) -> Diagnostic {
+    if let ParseErrorType::Lexical(LexicalErrorType::UnrecognizedToken { tok }) = error.error
+        && !tok.is_ascii_graphic()
+    {
+        let found = stray(span(&error.location), &tok.to_string());
+        // Python spells the connectives as words.
+        return Diagnostic { help: found.help.clone().filter(|_| !"∧∨¬⇒→⟹".contains(tok)), ..found };
+    }
     let message = error.error.to_string();
     let message =
         message.chars().take(1).flat_map(char::to_lowercase).chain(message.chars().skip(1)).collect::<String>();

@@ -3,7 +3,7 @@
 
 use super::token::Token;
 use crate::diagnostic::Diagnostic;
-use crate::limits::{DIGITS, Exceeded, FILE_BYTES, NESTING, OPERATORS_IN_STATEMENT};
+use crate::limits::{DIGITS, Exceeded, FILE_BYTES, NESTING, OPERATORS_IN_STATEMENT, PROTOCOL_SIZE};
 use crate::source::{FileId, Span};
 use logos::Logos;
 
@@ -20,7 +20,7 @@ pub fn lex(file: FileId, text: &str) -> Result<Lexed, Box<Diagnostic>> {
     Exceeded::unless_within(text.len(), FILE_BYTES, "bytes").map_err(|exceeded| exceeded.at(Span::new(file, 0, 0)))?;
     let (mut tokens, mut pragmas): (Vec<Lexeme>, _) = (Vec::with_capacity(text.len() / 3), Vec::new());
     let mut lexer = Token::lexer(text);
-    let mut open_quote: Option<&str> = None;
+    let (mut open_quote, mut statements): (Option<&str>, _) = (None, 0);
     while let Some(found) = lexer.next() {
         let (mut token, mut start) = (found.unwrap_or(Token::Stray), lexer.span().start as u32);
         match token {
@@ -59,6 +59,9 @@ pub fn lex(file: FileId, text: &str) -> Result<Lexed, Box<Diagnostic>> {
             _ => {}
         }
         tokens.push((start, token, lexer.span().end as u32));
+        statements += usize::from(token == Token::Semicolon);
+        Exceeded::unless_within(statements, PROTOCOL_SIZE, "statements")
+            .map_err(|exceeded| exceeded.at(Span::new(file, start as usize, lexer.span().end)))?;
         if token == Token::UnclosedComment {
             break;
         }

@@ -2,6 +2,7 @@
 
 use crate::explore::Search;
 use crate::limits::STATE_PARTS;
+use crate::logic::{Term, Value};
 use crate::process::composition::Label;
 use crate::process::state::State;
 use crate::process::{Constant, Form, Program};
@@ -25,7 +26,9 @@ impl Component {
             search.pop().filter(|_| moves.len() < most_states && parts < most_states * PARTS_FOR_A_STATE)
         {
             let size = state.parts().count();
-            if size > STATE_PARTS {
+            if size > STATE_PARTS
+                || state.leaves().flat_map(|leaf| leaf.values.iter()).filter_map(Term::value).any(Value::is_huge)
+            {
                 break;
             }
             let mut own = Vec::new();

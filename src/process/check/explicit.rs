@@ -4,7 +4,7 @@ use super::network::{BROKEN, CUT_OFF, DEADLOCKED, EventNames, Network, Packed, S
 use super::refinement::{Comparison, EXTRA_EVENT, EXTRA_REFUSAL, acceptance, normalise};
 use super::{Answer, Failure, Problem, Question};
 use crate::explore::layered::{Explored, Marks, Space, explore};
-use crate::limits::{PROCESS_STATES, STATE_WORDS};
+use crate::limits::{PROCESS_STATES, STATE_WORDS, afforded};
 use crate::process::state::State;
 use crate::process::{Claim, Model, Program};
 use std::time::Instant;
@@ -45,7 +45,7 @@ impl Compiled<'_> {
     fn explore<'s, S: Space>(&self, space: &'s S, fatal: Marks) -> Explored<'s, S> {
         explore(space, fatal, |states| {
             (self.explicit.progress)(states);
-            states * size_of::<S::State>() <= PROCESS_STATES * size_of::<u64>()
+            states * size_of::<S::State>() <= afforded(PROCESS_STATES) * size_of::<u64>()
                 && Instant::now() < self.explicit.deadline
         })
     }

@@ -3,7 +3,7 @@
 
 use super::{DeadEnds, Labelled, Structure};
 use crate::explore::{Search, cycles};
-use crate::limits::{Exceeded, TRANSITIONS};
+use crate::limits::{Exceeded, TRANSITIONS, afforded};
 use crate::temporal::formula::Coalition;
 use crate::temporal::{Judgement, Question, Undecided};
 use fixedbitset::FixedBitSet;
@@ -76,7 +76,7 @@ impl<Model: Stepped> Positions<Model> {
                 moves.extend(onward.diverges.then_some((0, 0)));
             }
             positions.structure.add_state(initial.contains(&state), moves.drain(..), 0);
-            Exceeded::unless_within(positions.structure.edges.len(), TRANSITIONS, "transitions")?;
+            Exceeded::unless_within(positions.structure.edges.len(), afforded(TRANSITIONS), "transitions")?;
         }
         Ok(positions)
     }

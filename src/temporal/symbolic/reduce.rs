@@ -100,7 +100,7 @@ impl Observed {
         let mut search = Search::new([(System::START, live[System::START].iter().map(initial).collect_vec())]);
         let (mut transitions, mut originals, mut positions) = (Vec::new(), Vec::new(), Vec::new());
         while let Some((from, (location, known))) = search.pop() {
-            let is_huge = |(_, value): &(Variable, Term)| matches!(value.value(), Some(Value::Int(number)) if number.bits() > 4_096);
+            let is_huge = |(_, value): &(Variable, Term)| value.value().is_some_and(Value::is_huge);
             if from > SPECIALISED_LOCATIONS + self.positions.len()
                 || known.iter().any(is_huge)
                 || Instant::now() > deadline
