@@ -1,5 +1,6 @@
 //! Generates the parsers and finds a Z3 to link against.
 
+mod jumps;
 mod z3;
 
 fn main() {

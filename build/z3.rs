@@ -1,5 +1,6 @@
 //! Finds Z3: the folder the user names, else the system's if it is new enough, else Z3's own wheel.
 
+use crate::jumps;
 use std::env;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -24,11 +25,12 @@ pub fn link() -> Result<(), String> {
     let library = folder.join(library_name());
     println!("cargo::rerun-if-changed={}", library.display());
     println!("cargo::rustc-link-search=native={}", folder.display());
-    if target_system() != "windows" {
+    if jumps::are_possible() {
+        jumps::write(&library, &output_folder())
+            .map_err(|error| format!("cannot read {}: {error}", library.display()))?;
+    } else if target_system() != "windows" {
         println!("cargo::rustc-link-arg=-Wl,-rpath,{}", folder.display());
     }
-    #[cfg(unix)]
-    show_to_dependents(&folder).map_err(|error| format!("cannot link to {}: {error}", folder.display()))?;
     if target_system() == "linux" {
         supply_cpp_runtime();
     }
@@ -37,15 +39,6 @@ pub fn link() -> Result<(), String> {
 
 fn output_folder() -> PathBuf {
     env::var_os("OUT_DIR").expect("cargo sets OUT_DIR").into()
-}
-
-/// Only this package's binaries record the folder. For others, Cargo looks in search paths that are within `target`.
-#[cfg(unix)]
-fn show_to_dependents(folder: &Path) -> std::io::Result<()> {
-    let link = output_folder().join("z3");
-    fs::remove_file(&link).ok();
-    println!("cargo::rustc-link-search=native={}", link.display());
-    std::os::unix::fs::symlink(folder, link)
 }
 
 fn target_system() -> String {

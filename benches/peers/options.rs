@@ -68,7 +68,7 @@ pub struct Options {
 impl Options {
     pub fn program(&self, tool: Tool) -> Option<&Path> {
         let peer = match tool {
-            Tool::Ours | Tool::OursVersion => return Some(&self.ours),
+            Tool::Ours => return Some(&self.ours),
             Tool::Nuscr => &self.nuscr,
             Tool::ScribbleJava => &self.scribble_java,
             Tool::SessionStar => &self.session_star,

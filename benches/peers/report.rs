@@ -9,7 +9,7 @@ const NO_RATIO: &str = "-";
 pub fn comparison_heading(title: &str, rivals: &[Tool]) {
     let mut columns = vec!["input", Tool::Ours.name()];
     columns.extend(rivals.iter().map(|tool| tool.name()));
-    columns.push(if is_overhead(rivals) { "time ratio" } else { "speed-up over the fastest peer" });
+    columns.push("speed-up over the fastest peer");
     columns.extend(compares_memory(rivals).then_some("peer's memory over ours"));
     heading(title, &columns);
 }
@@ -17,11 +17,7 @@ pub fn comparison_heading(title: &str, rivals: &[Tool]) {
 pub fn comparison(name: &str, rivals: &[Tool], ours: &Outcome, theirs: &[Outcome]) {
     let mut cells = vec![name.to_owned(), cell(ours)];
     cells.extend(theirs.iter().map(cell));
-    cells.push(if is_overhead(rivals) {
-        growth(&theirs[0], ours, |cost| cost.seconds)
-    } else {
-        speed_up(ours, theirs)
-    });
+    cells.push(speed_up(ours, theirs));
     cells.extend(compares_memory(rivals).then(|| growth(ours, &theirs[0], |cost| cost.bytes)));
     row(&cells);
 }
@@ -52,11 +48,6 @@ pub fn scaling(name: &str, size: usize, small: &Outcome, large: &Outcome) {
     let time = growth(small, large, |cost| cost.seconds);
     let memory = growth(small, large, |cost| cost.bytes);
     row(&[name.to_owned(), size.to_string(), cell(small), cell(large), time, memory]);
-}
-
-/// `--version` is a floor to stay near, not a peer to beat, so its ratio goes the other way.
-fn is_overhead(rivals: &[Tool]) -> bool {
-    rivals == [Tool::OursVersion]
 }
 
 /// Memory is what limits the size of a state search.

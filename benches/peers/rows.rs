@@ -5,7 +5,7 @@ use crate::families::Family;
 use crate::norms::NormModel;
 use crate::philosophers::Philosophers;
 use crate::python::{self, Program};
-use crate::tool::Tool::{self, Normc, Nuscr, OursVersion, Python, ScribbleJava, SessionStar, Spin, Sprockets, Trace};
+use crate::tool::Tool::{self, Normc, Nuscr, Python, ScribbleJava, SessionStar, Spin, Sprockets, Trace};
 use crate::traces::Traced;
 use Input::{Alone, Demo, Events, Generated, Norms, Paper, Projected, Repository, Script, Search, Tour};
 
@@ -45,11 +45,6 @@ pub struct Comparison {
 pub const AVERAGED: &str = "Assertions";
 
 pub const COMPARISONS: &[Comparison] = &[
-    Comparison {
-        title: "Start-up overhead",
-        rivals: &[OursVersion],
-        rows: &[("one message", Generated(Family::Chain, 1))],
-    },
     Comparison {
         title: "Start-up",
         rivals: &[Nuscr, SessionStar, ScribbleJava],

@@ -3,8 +3,6 @@
 #[derive(Clone, Copy, PartialEq)]
 pub enum Tool {
     Ours,
-    /// `scribble-check --version`: the bare cost of loading the binary.
-    OursVersion,
     Nuscr,
     ScribbleJava,
     SessionStar,
@@ -25,7 +23,6 @@ impl Tool {
     pub fn name(self) -> &'static str {
         match self {
             Self::Ours => "scribble-check",
-            Self::OursVersion => "scribble-check --version",
             Self::Nuscr => "nuscr",
             Self::ScribbleJava => "scribble-java",
             Self::SessionStar => "Session*",

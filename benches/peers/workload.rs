@@ -100,7 +100,7 @@ struct Contender<'a> {
 
 impl Contender<'_> {
     fn is_ours(&self) -> bool {
-        matches!(self.tool, Tool::Ours | Tool::OursVersion)
+        self.tool == Tool::Ours
     }
 
     /// `words` come before the file, and some go only to scribble-check.
@@ -132,7 +132,6 @@ impl Contender<'_> {
         };
         let printing = |output: String, job: Job| Job { expected_output: Some(output), ..job };
         Ok(vec![match input {
-            _ if self.tool == Tool::OursVersion => self.job(&[], &["--version"], None),
             Input::Generated(family, size) => self.check(&[], generated(family, size)?, family.is_valid()),
             Input::Demo(path) => {
                 let file = files.in_corpus(&format!("scribble-java/demos/{path}"));

@@ -91,8 +91,14 @@ impl Output {
 /// The whole of the command. `expect_work` lets the allocator get ready for a solver or a large file.
 pub fn main(expect_work: fn()) -> ! {
     crate::solve::before_first_context(expect_work);
-    let version = format!("{} (Z3 {})", env!("CARGO_PKG_VERSION"), crate::solve::version());
-    let matches = Arguments::command().version(&*version.leak()).get_matches();
+    // Only `--version` needs Z3's, and loading Z3 takes longer than most checks.
+    let matches = Arguments::command().version(env!("CARGO_PKG_VERSION")).try_get_matches().unwrap_or_else(|error| {
+        if error.kind() != clap::error::ErrorKind::DisplayVersion {
+            error.exit()
+        }
+        let version = format!("{} (Z3 {})", env!("CARGO_PKG_VERSION"), crate::solve::version());
+        Arguments::command().version(&*version.leak()).get_matches()
+    });
     let (arguments, mut output) =
         (Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()), Output::default());
     let status = run(arguments, &mut output);

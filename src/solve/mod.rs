@@ -7,6 +7,8 @@
 mod elimination;
 mod horn;
 mod inequalities;
+#[cfg(loads_z3)]
+mod loading;
 mod quick;
 mod range;
 mod translate;
@@ -21,6 +23,7 @@ use translate::Translator;
 use z3::{SatResult, Tactic};
 
 pub fn version() -> &'static str {
+    configure();
     z3::full_version().trim_start_matches("Z3 ")
 }
 
@@ -107,6 +110,8 @@ fn configure() {
     static DONE: Once = Once::new();
     DONE.call_once(|| {
         expect_work();
+        #[cfg(loads_z3)]
+        loading::load().unwrap_or_else(|reason| panic!("{reason}"));
         z3::set_global_param("ctrl_c", "false");
         z3::set_global_param("warning", "false");
     });
