@@ -89,3 +89,26 @@ fn inference_uses_what_was_seen_before_a_loop() {
     .inferring()
     .is_proved();
 }
+
+#[test]
+fn what_follows_may_rely_on_the_values_that_a_sender_can_risk() {
+    let untold = |name: &str, bound: &str| {
+        format!(
+            "choice at A {{ l() from A to B; @[{name} > 0] m({name}: Int) from C to B; }}
+             or {{ r() from A to B; @[{name} > {bound}] m({name}: Int) from C to B; }}"
+        )
+    };
+    body(&format!("{} @[3 < y && y < x] n(y: Int) from B to C;", untold("x", "5"))).is_proved();
+    let twice = format!("{} pass(x) from C to B; {}", untold("x", "5"), untold("z", "x"));
+    body(&format!("{twice} @[5 < y && y < z] n(y: Int) from B to C;")).is_proved();
+    let report = body(&format!("{} «@[5 < y && y < x]» n(y: Int) from B to C;", untold("x", "5"))).fails("no-progress");
+    assert_eq!(crate::support::run(&report)[1], "m(x = 6)");
+    let looping = |assertion: &str| {
+        body(&format!("rec L {{ {} {assertion} n(y: Int) from B to C; continue L; }}", untold("x", "5")))
+    };
+    looping("«@[3 < y && y < x]»").is_undecided("undecided");
+    looping("«@[5 < y && y < x]»").fails("no-progress");
+    body("@[0 < x && x < 9] a(x: Int) from A to B; @[z > x] m(z: Int) from C to A; @[7 < y && y < z] n(y: Int) from A to C;")
+        .inferring()
+        .is_proved();
+}

@@ -8,6 +8,7 @@ use crate::source::Span;
 use crate::verify::Reach;
 
 /// A claim, and a formula that is satisfiable exactly if the claim can fail given the invariants found.
+#[derive(Clone)]
 pub struct Obligation {
     pub span: Span,
     pub claim: String,

@@ -19,11 +19,25 @@ use indexmap::IndexMap;
 use itertools::Itertools;
 
 /// What the role may send at one place.
-struct Offer {
+pub struct Offer {
     node: NodeId,
     /// That it is the role's turn, where guards decide who sends.
     turn: Term,
     allowed: IndexMap<ActionId, Term>,
+}
+
+/// A choice that a role makes without knowing just where it is, or some value that its assertions read.
+pub struct Uncertainty {
+    pub state: usize,
+    pub choice: Vec<EdgeId>,
+    pub offers: Vec<Offer>,
+    doubtful: Vec<Variable>,
+}
+
+impl Uncertainty {
+    fn actions(&self) -> Vec<ActionId> {
+        self.offers.iter().flat_map(|offer| offer.allowed.keys().copied()).unique().collect()
+    }
 }
 
 /// That a run ends where it is the role's turn to send.
@@ -32,39 +46,52 @@ fn is_due(window: &mut Window, offers: &[Offer]) -> Term {
     window.run_to(&due)
 }
 
-/// That the payload is forbidden in some run that looks like this one.
-fn is_risky(window: &mut Window, offers: &[Offer], action: ActionId) -> Term {
+/// That a run ends where the payload is forbidden.
+pub fn forbidden(window: &Window, offers: &[Offer], action: ActionId) -> Term {
     let forbids = |offer: &Offer| {
         let allowed = offer.allowed.get(&action).cloned().unwrap_or(Term::truth(false));
         Term::all([window.is_at(offer.node), offer.turn.clone(), allowed.not()])
     };
-    let forbidden = Term::any(offers.iter().map(forbids));
-    window.some_run_to(&forbidden)
+    Term::any(offers.iter().map(forbids))
+}
+
+/// That the payload is forbidden in some run that looks like this one.
+pub fn is_risky(window: &mut Window, offers: &[Offer], action: ActionId) -> Term {
+    window.some_run_to(&forbidden(window, offers, action))
 }
 
 impl Checker<'_> {
     pub fn check_knowledge(&mut self, view: &View, sight: &mut Sight, plain: &[usize]) {
-        if !self.is_constrained {
+        if !self.is_constrained || self.findings.errors() > 0 {
             return;
         }
-        let (protocol, graph) = (self.protocol, self.graph);
-        for (number, state) in view.states.iter().enumerate() {
-            let sends = state.moves.iter().filter(|step| protocol.actions[step.action].from == view.role);
+        for at in self.uncertainties(view, sight, plain) {
+            if self.findings.errors() == 0 {
+                self.check_offers(view, sight, &at);
+            }
+        }
+    }
+
+    pub fn uncertainties(&mut self, view: &View, sight: &mut Sight, plain: &[usize]) -> Vec<Uncertainty> {
+        let (protocol, graph, mut found) = (self.protocol, self.graph, Vec::new());
+        for (state, own) in view.states.iter().enumerate() {
+            let sends = own.moves.iter().filter(|step| protocol.actions[step.action].from == view.role);
             for choice in graph.choices(protocol, sends.flat_map(|step| step.edges.iter().copied()).sorted()) {
-                if !choice.iter().any(|&edge| graph.edges[edge].is_restricted()) || self.findings.errors() > 0 {
+                if !choice.iter().any(|&edge| graph.edges[edge].is_restricted()) {
                     continue;
                 }
                 let doubtful = self.doubtful_variables(view, sight, &choice);
                 let has_one_place = graph.edges[choice[0]].from == graph.edges[choice[choice.len() - 1]].from;
-                if doubtful.is_empty() && (has_one_place || plain.binary_search(&number).is_ok()) {
+                if doubtful.is_empty() && (has_one_place || plain.binary_search(&state).is_ok()) {
                     continue;
                 }
                 let offers = self.offers(view.role, &choice);
                 if !doubtful.is_empty() || !offers.iter().map(|offer| &offer.allowed).all_equal() {
-                    self.check_offers(view, sight, number, &choice, &offers, &doubtful);
+                    found.push(Uncertainty { state, choice: choice.to_vec(), offers, doubtful });
                 }
             }
         }
+        found
     }
 
     /// The variables that the edges read and that the role may not hold for certain.
@@ -111,23 +138,28 @@ impl Checker<'_> {
         Term::exists(&slots, &domain.and(&is_risky(window, offers, action).not()))
     }
 
-    /// Notes the edges on which a payload can be right and yet not safe to send.
-    fn note_narrowing(&mut self, view: &View, sight: &mut Sight, state: usize, choice: &[EdgeId], offers: &[Offer]) {
+    /// Unless it is proved that each payload which is right is also safe to send.
+    pub fn may_be_risky(&mut self, view: &View, sight: &mut Sight, at: &Uncertainty, action: ActionId) -> bool {
+        let domain = payload(&self.protocol.actions[action]).1;
+        let verdict = self.widen(view, sight, at.state, |checker, window| {
+            let open =
+                at.offers.iter().filter_map(|offer| Some(window.is_at(offer.node).and(offer.allowed.get(&action)?)));
+            let open = domain.and(&Term::any(open));
+            checker.refuted(&window.run_to(&open).and(&is_risky(window, &at.offers, action)))
+        });
+        !matches!(verdict, Verdict::Fine)
+    }
+
+    /// Notes the edges on which a payload that is read later can be right and yet not safe to send.
+    fn note_narrowing(&mut self, view: &View, sight: &mut Sight, at: &Uncertainty) {
         let graph = self.graph;
         let sets_what_is_read = |&edge: &EdgeId| {
             let edge = &graph.edges[edge];
             edge.assignments().iter().any(|&(variable, _)| sight.live(variable).contains(edge.to))
         };
-        let read: Vec<EdgeId> = choice.iter().copied().filter(sets_what_is_read).collect();
+        let read: Vec<EdgeId> = at.choice.iter().copied().filter(sets_what_is_read).collect();
         for action in read.iter().filter_map(|&edge| graph.edges[edge].action()).unique() {
-            let domain = payload(&self.protocol.actions[action]).1;
-            let verdict = self.widen(view, sight, state, |checker, window| {
-                let open =
-                    offers.iter().filter_map(|offer| Some(window.is_at(offer.node).and(offer.allowed.get(&action)?)));
-                let open = domain.and(&Term::any(open));
-                checker.refuted(&window.run_to(&open).and(&is_risky(window, offers, action)))
-            });
-            if !matches!(verdict, Verdict::Fine) {
+            if self.may_be_risky(view, sight, at, action) {
                 self.narrowed.extend(read.iter().filter(|&&edge| graph.edges[edge].action() == Some(action)));
             }
         }
@@ -141,57 +173,48 @@ impl Checker<'_> {
         }
     }
 
-    fn check_offers(
+    /// Looks for a run after which nothing is safe to send. Also gives the last query.
+    pub fn helplessness(
         &mut self,
         view: &View,
         sight: &mut Sight,
-        state: usize,
-        choice: &[EdgeId],
-        offers: &[Offer],
-        doubtful: &[Variable],
-    ) {
-        let actions: Vec<ActionId> = offers.iter().flat_map(|offer| offer.allowed.keys().copied()).unique().collect();
-        let (role, span, mut last_query) = (&self.protocol.roles[view.role], self.assertion_spans(choice)[0], None);
-        let verdict = self.widen(view, sight, state, |checker, window| {
-            let has_move = Term::any(actions.iter().map(|&action| checker.is_safe(window, offers, action)));
-            match checker
-                .prover
-                .solver
-                .model(last_query.insert(is_due(window, offers).and(&has_move.not())), Effort::USUAL)
-            {
+        at: &Uncertainty,
+    ) -> (Verdict<Vec<Step>>, Option<Term>) {
+        let (actions, mut last_query) = (at.actions(), None);
+        let verdict = self.widen(view, sight, at.state, |checker, window| {
+            let has_move = Term::any(actions.iter().map(|&action| checker.is_safe(window, &at.offers, action)));
+            let query = last_query.insert(is_due(window, &at.offers).and(&has_move.not()));
+            match checker.prover.solver.model(query, Effort::USUAL) {
                 Outcome::Unsatisfiable => Verdict::Fine,
                 Outcome::Unknown => Verdict::Unknown,
                 Outcome::Model(model) => Verdict::Fault(window.steps(&model)),
             }
         });
+        (verdict, last_query)
+    }
+
+    fn check_offers(&mut self, view: &View, sight: &mut Sight, at: &Uncertainty) {
+        let (role, span) = (&self.protocol.roles[view.role], self.assertion_spans(&at.choice)[0]);
+        let (verdict, last_query) = self.helplessness(view, sight, at);
         let (holds, diagnostic) = match verdict {
             Verdict::Fault(steps) if self.prover.system.replay(&steps).is_some() => {
-                (Some(false), Some(self.helpless(view.role, choice, doubtful, &steps)))
+                (Some(false), Some(self.helpless(view.role, &at.choice, &at.doubtful, &steps)))
             }
             Verdict::Fine => {
                 if self.has_loops {
-                    self.note_narrowing(view, sight, state, choice, offers);
+                    self.note_narrowing(view, sight, at);
                 }
+                let actions = at.actions();
                 let mut alternatives = actions.iter().filter(|_| actions.len() > 1);
-                (
-                    Some(true),
-                    alternatives.find_map(|&action| {
-                        self.check_alternative(view, sight, state, choice, offers, action)
-                            .filter(|_| doubtful.is_empty())
-                    }),
-                )
+                let is_dead =
+                    |&action| self.check_alternative(view, sight, at, action).filter(|_| at.doubtful.is_empty());
+                (Some(true), alternatives.find_map(is_dead))
             }
             _ => {
                 let message = format!("could not decide whether {role} knows enough to meet this assertion");
                 let help = format!("tell {role} with a message which branch was taken, and the values that it needs");
-                (
-                    None,
-                    Some(
-                        Diagnostic::warning(Code::Undecided, span, message)
-                            .here("neither proved nor refuted")
-                            .help(help),
-                    ),
-                )
+                let found = Diagnostic::warning(Code::Undecided, span, message).here("neither proved nor refuted");
+                (None, Some(found.help(help)))
             }
         };
         if let (Some(violation), Some(_), true) = (last_query, holds, self.settings.wants_obligations) {
@@ -207,11 +230,10 @@ impl Checker<'_> {
         &mut self,
         view: &View,
         sight: &mut Sight,
-        state: usize,
-        choice: &[EdgeId],
-        offers: &[Offer],
+        at: &Uncertainty,
         action: ActionId,
     ) -> Option<Diagnostic> {
+        let Uncertainty { state, ref choice, ref offers, .. } = *at;
         let edges: Vec<EdgeId> =
             choice.iter().copied().filter(|&edge| self.graph.edges[edge].action() == Some(action)).collect();
         let (slots, domain) = payload(&self.protocol.actions[action]);

@@ -1,6 +1,7 @@
 //! Every check of one protocol, in the order in which faults hide one another.
 
 mod assertions;
+mod behaviour;
 mod blame;
 mod conflicts;
 mod conformance;
@@ -13,6 +14,7 @@ mod knowledge;
 mod layers;
 mod liveness;
 mod narrate;
+mod narrowing;
 mod parallel;
 mod passing;
 mod races;
@@ -31,7 +33,7 @@ pub(super) use sight::Sight;
 
 use super::command::Dropped;
 use super::endless::{mark_endless_loops, silent_loops};
-use super::graph::{Edge, EdgeId, Graph, Passage};
+use super::graph::{EdgeId, Graph, Passage};
 use super::merge::{Unmerged, attach_commands, merge};
 use super::project::project;
 use super::unfold::unfold;
@@ -42,6 +44,7 @@ use crate::model::picture::Picture;
 use crate::solve::Solver;
 use crate::source::Span;
 use crate::verify::Prover;
+use behaviour::Given;
 use passing::Trap;
 use rustc_hash::FxHashSet;
 use scope::Scope;
@@ -58,7 +61,7 @@ pub struct Settings {
     pub wants_obligations: bool,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Findings {
     pub diagnostics: Vec<Diagnostic>,
     pub notes: Vec<Note>,
@@ -207,7 +210,11 @@ impl Prepared {
             if !dropped.is_empty() {
                 attach_commands(&self.protocol, &mut self.graph, &dropped);
             }
-            match self.check_behaviour(&scope, &dropped, settings, spelling, solver, &mut findings) {
+            match self.check_behaviour(
+                Given { scope: &scope, dropped: &dropped, settings, spelling },
+                solver,
+                &mut findings,
+            ) {
                 Ok(Some(faulty)) if findings.errors() < MOST_ERRORS && dropped.insert(faulty) => {}
                 Ok(_) => break,
                 Err(exceeded) => {
@@ -226,66 +233,6 @@ impl Prepared {
         findings.diagnostics =
             findings.diagnostics.into_iter().map(|found| narrate::with_call(&self.protocol, found)).collect();
         findings
-    }
-
-    /// Stops at an assertion that must be dropped before checking can go on, and gives its span.
-    fn check_behaviour(
-        &self,
-        scope: &Scope,
-        dropped: &Dropped,
-        settings: Settings,
-        spelling: &dyn Spelling,
-        solver: &mut Solver,
-        findings: &mut Findings,
-    ) -> Result<Option<Span>, Exceeded> {
-        let protocol = &self.protocol;
-        let graph = &*merged(protocol, &self.graph, dropped, solver)?;
-        let (prover, is_constrained) = (prover(protocol, graph, solver), graph.is_constrained());
-        let mut checker = Checker {
-            protocol,
-            graph,
-            unmerged: &self.graph,
-            scope,
-            dropped,
-            settings,
-            spelling,
-            prover,
-            is_constrained,
-            has_loops: graph.edges.iter().any(Edge::closes_loop),
-            unreliable: FxHashSet::default(),
-            narrowed: FxHashSet::default(),
-            stopped: &self.stopped,
-            traps: Vec::new(),
-            findings,
-        };
-        checker.traps = checker.traps();
-        let faulty = checker.check_assertions().break_value();
-        if faulty.is_none() {
-            checker.check_structure()?;
-        }
-        checker.record_invariants();
-        let traps = std::mem::take(&mut checker.traps);
-        drop(checker);
-        let settings = Settings { wants_notes: false, ..settings };
-        for trap in traps {
-            findings.passers.extend(trap.passers(protocol).map(|role| (protocol.span, role)));
-            if findings.errors() > 0 {
-                break;
-            }
-            match self.passing_over(&trap, dropped)? {
-                Some(rest) => {
-                    rest.check_behaviour(scope, dropped, settings, spelling, solver, findings)?;
-                    if trap.steers && findings.errors() == 0 {
-                        findings.report(trap.undecided(protocol));
-                    }
-                }
-                None => {
-                    findings.doubts.clear();
-                    findings.report(trap.undecided(protocol));
-                }
-            }
-        }
-        Ok(faulty)
     }
 }
 

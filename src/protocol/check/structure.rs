@@ -15,8 +15,6 @@ use itertools::Itertools;
 
 /// One confusion makes many later states of the role look wrong too.
 const FAULTS_EXPLAINED_FOR_A_ROLE: usize = 6;
-/// A state with more places is first asked whether values tell them all apart, which makes it *plain*.
-const FEW_PLACES: usize = 3;
 
 impl Checker<'_> {
     pub fn check_structure(&mut self) -> Result<(), Exceeded> {
@@ -33,12 +31,7 @@ impl Checker<'_> {
         for role in protocol.roles.indices().filter(|role| !self.stopped.contains(role.index())) {
             let view = viewer.view(role)?;
             let mut sight = Sight::new(protocol, graph, role);
-            let is_plain = |&state: &usize| {
-                self.is_constrained
-                    && view.states[state].places.len() > FEW_PLACES
-                    && self.tells_places_apart(&view, &mut sight, state)
-            };
-            let plain: Vec<usize> = (0..view.states.len()).filter(is_plain).collect();
+            let plain = self.plain_states(&view, &mut sight);
             if self.check_conflicts(&view, &mut sight, &plain, rivalry.is_some())? {
                 self.check_knowledge(&view, &mut sight, &plain);
             }

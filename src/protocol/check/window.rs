@@ -20,6 +20,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use std::rc::Rc;
 
 const DEEPEST_IN_LOOPS: usize = 64;
+/// A state with more places is first asked whether values tell them all apart, which makes it *plain*.
+const FEW_PLACES: usize = 3;
 
 pub enum Verdict<Fault> {
     Fine,
@@ -86,7 +88,7 @@ impl Window {
     }
 
     /// The symbol for a variable that no step sets.
-    fn parameter(&mut self, variable: Variable) -> Variable {
+    pub fn parameter(&mut self, variable: Variable) -> Variable {
         self.encoding.value(System::START, variable).variable().expect("nothing is set at the start")
     }
 
@@ -104,6 +106,18 @@ struct Sequel {
 }
 
 impl Checker<'_> {
+    /// `None` when it would be too large.
+    pub fn window(
+        &mut self,
+        view: &View,
+        sight: &mut Sight,
+        state: usize,
+        depth: usize,
+        extent: Extent,
+    ) -> Option<Window> {
+        Some(Window::new(self.layers(view, sight, state, depth, extent)?, extent))
+    }
+
     /// Widens windows on the state until `ask` finds a fault in a real one or none in a covering one.
     pub fn widen<Fault>(
         &mut self,
@@ -117,8 +131,7 @@ impl Checker<'_> {
             (depth < DEEPEST_IN_LOOPS.max(view.states.len())).then(|| (depth * 2).max(1))
         });
         for (depth, extent) in depths.flat_map(|depth| [(depth, Extent::Covering), (depth, Extent::Real)]) {
-            let Some(layers) = self.layers(view, sight, state, depth, extent) else { break };
-            let mut window = Window::new(layers, extent);
+            let Some(mut window) = self.window(view, sight, state, depth, extent) else { break };
             match (ask(self, &mut window), extent) {
                 (Verdict::Fine, Extent::Covering) => return Verdict::Fine,
                 (fault @ Verdict::Fault(_), _) if window.is_exact || extent == Extent::Real => return fault,
@@ -133,12 +146,20 @@ impl Checker<'_> {
         Verdict::Unknown
     }
 
+    pub fn plain_states(&mut self, view: &View, sight: &mut Sight) -> Vec<usize> {
+        let is_plain = |&state: &usize| {
+            self.is_constrained
+                && view.states[state].places.len() > FEW_PLACES
+                && self.tells_places_apart(view, sight, state)
+        };
+        (0..view.states.len()).filter(is_plain).collect()
+    }
+
     /// Whether the last values that the role saw always tell it which place of the state it is
     /// at. One query then settles all that the places would otherwise be asked in pairs.
-    pub fn tells_places_apart(&mut self, view: &View, sight: &mut Sight, state: usize) -> bool {
+    fn tells_places_apart(&mut self, view: &View, sight: &mut Sight, state: usize) -> bool {
         [1, 4].into_iter().any(|depth| {
-            let Some(layers) = self.layers(view, sight, state, depth, Extent::Covering) else { return false };
-            let mut window = Window::new(layers, Extent::Covering);
+            let Some(mut window) = self.window(view, sight, state, depth, Extent::Covering) else { return false };
             let mark = Variable::fresh(Sort::Int);
             let (is_marked, symbol) = (window.place.term().equals(&mark.term()), window.parameter(mark));
             window.shared.insert(symbol);
@@ -235,7 +256,7 @@ fn both(window: &mut Window, first: &[Sequel], second: &[Sequel]) -> (Term, Copi
 }
 
 /// That one run ends in the first condition and a lookalike in the second; and the lookalike's symbols.
-fn pair(window: &mut Window, first: &Term, second: &Term) -> (Term, Copies) {
+pub fn pair(window: &mut Window, first: &Term, second: &Term) -> (Term, Copies) {
     let (first, second) = (window.run_to(first), window.run_to(second));
     let mut copies = FxHashMap::default();
     let second = second.substitute(&mut |symbol| {

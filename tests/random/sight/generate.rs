@@ -1,4 +1,4 @@
-//! Random protocols without loops, whose last message is sent by C on partial knowledge.
+//! Random protocols without loops, in which C sends on partial knowledge.
 
 use crate::data::space::{HIGHEST, LOWEST};
 use crate::expression::{Expression, condition};
@@ -37,6 +37,11 @@ fn opening(random: &mut Rng) -> Block {
     vec![first, declaring(random, second, "y", &["x"])]
 }
 
+/// A reply to `z`, which may be possible only for the values that the observer can risk.
+fn answer(random: &mut Rng, from: Role) -> Statement {
+    declaring(random, Message::plain("answer", from, OBSERVER), "w", &["z"])
+}
+
 pub fn untold_branch(random: &mut Rng) -> Protocol {
     let roles = random.usize(3..=4);
     let receiver = if roles == 4 { 3 } else { WITNESS };
@@ -56,20 +61,21 @@ pub fn untold_branch(random: &mut Rng) -> Protocol {
             vec![guarded(Message::plain(side, CHOOSER, WITNESS), guard), declaring(random, report, "z", others)]
         });
     body.push(Statement::Choice(CHOOSER, branches.collect()));
+    body.extend(labels[0].eq(labels[1]).then(|| answer(random, receiver)));
     Protocol { roles, body, auxiliary: None }
 }
 
 pub fn unseen_variable(random: &mut Rng) -> Protocol {
     let mut body = opening(random);
     let reply = |label| Message::plain(label, OBSERVER, CHOOSER);
-    body.push(if random.bool() {
-        declaring(random, reply("third"), "z", &["x", "x", "y"])
+    body.extend(if random.bool() {
+        vec![declaring(random, reply("third"), "z", &["x", "x", "y"]), answer(random, CHOOSER)]
     } else {
         let guard = condition(random, "x", &names(&["y"]));
         let other = if random.bool() { guard.clone().negated() } else { condition(random, "y", &names(&["x"])) };
         let branches =
             [("left", guard), ("right", other)].map(|(label, guard)| vec![guarded(reply(label), Some(guard))]);
-        Statement::Choice(OBSERVER, branches.into())
+        vec![Statement::Choice(OBSERVER, branches.into())]
     });
     Protocol { roles: 3, body, auxiliary: None }
 }

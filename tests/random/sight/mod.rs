@@ -15,30 +15,40 @@ type Sight = (String, Vec<i64>);
 
 /// Why the protocol is wrong, if it is. It has no loop, and its runs are few.
 fn fault(space: &Space) -> Option<String> {
-    let mut safe_moves: BTreeMap<Vec<Sight>, BTreeSet<Sight>> = BTreeMap::new();
-    let mut pending = vec![(0, Vec::new())];
-    while let Some((state, seen)) = pending.pop() {
-        if space.moves[state].is_empty() && !matches!(space.place(state), Place::End) {
-            return Some(format!("a run is stuck at {:?}", space.states[state].1));
-        }
-        let mut allowed = BTreeSet::new();
-        for step in &space.moves[state] {
-            let message = space.message(state, step).unwrap();
-            let sight = (message.label.clone(), space.payload(message, step.next));
-            let mut seen = seen.clone();
-            if message.from == OBSERVER {
-                allowed.insert(sight.clone());
+    // All runs go on together, so that C's are grouped before it moves. It moves equally late in each.
+    let mut runs = BTreeSet::from([(0, Vec::new())]);
+    while !runs.is_empty() {
+        let mut safe_moves: BTreeMap<Vec<Sight>, BTreeSet<Sight>> = BTreeMap::new();
+        let mut next = Vec::new();
+        for (state, seen) in runs {
+            if space.moves[state].is_empty() && !matches!(space.place(state), Place::End) {
+                return Some(format!("a run is stuck at {:?}", space.states[state].1));
             }
-            if message.from == OBSERVER || message.to.contains(&OBSERVER) {
-                seen.push(sight);
+            let mut allowed = BTreeSet::new();
+            for step in &space.moves[state] {
+                let message = space.message(state, step).unwrap();
+                let sight = (message.label.clone(), space.payload(message, step.next));
+                let is_own = message.from == OBSERVER;
+                allowed.extend(is_own.then(|| sight.clone()));
+                next.push((
+                    step.next,
+                    seen.clone(),
+                    (is_own || message.to.contains(&OBSERVER)).then_some(sight),
+                    is_own,
+                ));
             }
-            pending.push((step.next, seen));
+            if !allowed.is_empty() {
+                safe_moves.entry(seen).and_modify(|safe| *safe = &*safe & &allowed).or_insert(allowed);
+            }
         }
-        if !allowed.is_empty() {
-            safe_moves.entry(seen).and_modify(|safe| *safe = &*safe & &allowed).or_insert(allowed);
+        if let Some((seen, _)) = safe_moves.iter().find(|(_, safe)| safe.is_empty()) {
+            return Some(format!("C has no safe move after {seen:?}"));
         }
+        next.retain(|(_, seen, sight, is_own)| !is_own || sight.iter().all(|own| safe_moves[seen].contains(own)));
+        runs =
+            next.into_iter().map(|(state, seen, sight, _)| (state, seen.into_iter().chain(sight).collect())).collect();
     }
-    safe_moves.iter().find(|(_, safe)| safe.is_empty()).map(|(seen, _)| format!("C has no safe move after {seen:?}"))
+    None
 }
 
 /// Whether every message can be sent on some run.
