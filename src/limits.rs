@@ -9,6 +9,8 @@ pub const FILE_BYTES: usize = 64 << 20;
 pub const NESTING: usize = 2_000;
 pub const OPERATORS_IN_STATEMENT: usize = 20_000;
 pub const DIGITS: usize = 10_000;
+/// Of a number that a traced run works out.
+pub const TRACED_BITS: usize = 1 << 18;
 /// Places and steps of a protocol, once calls, `par` and like branches are spelt out.
 pub const PROTOCOL_SIZE: usize = 2_000_000;
 /// The states of one role's machine beyond the size of the protocol itself.
@@ -29,7 +31,7 @@ pub const VALUE_BITS: u64 = 4_096;
 pub const COMPONENT_STATES: usize = 200_000;
 /// States of a whole process that each fit one machine word; wider states count for more.
 pub const PROCESS_STATES: usize = 100_000_000;
-pub const STATE_WORDS: usize = 16;
+pub const STATE_WORDS: usize = 128;
 pub const NORMAL_FORM_STATES: usize = 5_000_000;
 /// States of a process once its values are left open.
 pub const SYMBOLIC_STATES: usize = 5_000;

@@ -66,7 +66,7 @@ fn check_all(
             None => printer.file(&report),
         }
     });
-    let status = printer.close();
+    let status = printer.close().worst(if count == 0 && check.deny_warnings { Status::Fault } else { Status::Clean });
     (outcome.map_or_else(|error| output.usage_error(&format!("cannot start a thread: {error}")), |()| status), read)
 }
 

@@ -50,8 +50,9 @@ impl Input {
 
 /// Most Python files in a folder are not meant for this program.
 fn is_wanted(path: &Path) -> bool {
-    match Language::of_path(path).filter(|_| !path.is_dir()) {
-        Some(Language::Python) => path.is_file() && std::fs::read(path).is_ok_and(|bytes| python::has_specs(&bytes)),
+    // A broken link is reported. Reading a pipe could wait for ever.
+    match Language::of_path(path).filter(|_| path.metadata().map_or(true, |own| own.is_file())) {
+        Some(Language::Python) => std::fs::read(path).is_ok_and(|bytes| python::has_specs(&bytes)),
         language => language.is_some(),
     }
 }

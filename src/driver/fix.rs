@@ -18,6 +18,7 @@ pub struct Applied {
 impl Session<'_> {
     /// Makes one repair at a time, each tried on the text that the last one left. The report is on the final text.
     pub fn repair(&mut self, source: Source, early: &dyn Fn(&Report)) -> (Report, Vec<Applied>) {
+        self.is_repairing = true;
         let (mut report, mut applied) = (self.analyse(source, early), Vec::new());
         while let Some(repair) =
             report.diagnostics.iter().flat_map(|found| &found.repairs).next().filter(|_| applied.len() < MOST_REPAIRS)

@@ -84,6 +84,7 @@ struct Evidence {
     /// Absent unless every protocol could be built.
     obligations: Option<Vec<Obligation>>,
     passers: Vec<(Span, RoleId)>,
+    is_cut_short: bool,
 }
 
 /// One file's check: its options, and a solver that remembers what it has answered.
@@ -91,6 +92,8 @@ struct Evidence {
 pub struct Session<'a> {
     language: Language,
     options: &'a Options,
+    /// Whether the first repair that works will be made, so that no other need be tried.
+    is_repairing: bool,
     solver: Solver,
 }
 
@@ -104,7 +107,12 @@ pub fn analyse(source: Source, language: Language, options: &Options) -> Report 
 impl<'a> Session<'a> {
     /// `shares_thread` says that the thread checks other files too, which must not sway this one's values.
     pub fn new(language: Language, options: &'a Options, shares_thread: bool) -> Session<'a> {
-        Session { language, options, solver: Solver::new(Instant::now() + options.timeout, shares_thread) }
+        Session {
+            language,
+            options,
+            is_repairing: false,
+            solver: Solver::new(Instant::now() + options.timeout, shares_thread),
+        }
     }
 
     /// Shows `early` the findings before their repairs are tried, in case the time runs out on those.
@@ -133,7 +141,7 @@ impl<'a> Session<'a> {
             early(&report);
             let deadline = self.solver.deadline;
             self.solver.deadline = deadline.min(Instant::now() + REPAIR_TIME + 4 * started.elapsed());
-            self.keep_working_repairs(&mut report, proposed);
+            self.keep_working_repairs(&mut report, proposed, evidence.is_cut_short);
             self.solver.deadline = deadline;
         }
         self.check_protocol_properties(&mut report, &evidence.passers);
@@ -148,6 +156,7 @@ impl<'a> Session<'a> {
 
     fn check(&mut self, source: Source, settings: Settings) -> (Report, Evidence) {
         let (mut report, mut obligations, mut passers) = (Report::new(source), Vec::new(), Vec::new());
+        let mut is_cut_short = false;
         let is_whole = lang::scribble::read(
             &mut report.sources,
             self.language,
@@ -172,6 +181,7 @@ impl<'a> Session<'a> {
                     report.notes.extend(findings.notes);
                     obligations.extend(findings.obligations);
                     passers.extend(findings.passers);
+                    is_cut_short |= findings.is_cut_short;
                 }
                 report.tally.assertions = assertions.len();
                 file.check_unbuilt(diagnostics);
@@ -179,6 +189,6 @@ impl<'a> Session<'a> {
             },
         );
         report.tidy();
-        (report, Evidence { obligations: (is_whole == Some(true)).then_some(obligations), passers })
+        (report, Evidence { obligations: (is_whole == Some(true)).then_some(obligations), passers, is_cut_short })
     }
 }

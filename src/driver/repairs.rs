@@ -31,12 +31,16 @@ struct Trials<'a> {
     source: &'a Source,
     /// The findings that a repair may leave.
     others: FxHashSet<Identity>,
+    /// Faults from here on were there before, unseen, if the check stopped at its most errors.
+    unchecked_from: Option<u32>,
     left: usize,
 }
 
 impl Session<'_> {
-    pub(super) fn keep_working_repairs(&mut self, report: &mut Report, proposed: Vec<Vec<Repair>>) {
+    pub(super) fn keep_working_repairs(&mut self, report: &mut Report, proposed: Vec<Vec<Repair>>, is_cut_short: bool) {
         let mut budget = (BYTES_TRIED / (report.main().text.len() + 1)).max(FEWEST_TRIALS);
+        let ends = findings(report, &[]).map(|((_, _, place, _), _)| place + 1);
+        let unchecked_from = ends.max().filter(|_| is_cut_short);
         for (number, candidates) in proposed.into_iter().enumerate().filter(|(_, candidates)| !candidates.is_empty()) {
             let fault = &report.diagnostics[number];
             let others = findings(report, &[])
@@ -44,13 +48,16 @@ impl Session<'_> {
                 .map(|(identity, _)| identity)
                 .collect();
             let allowed = budget.min(TRIALS_FOR_A_FAULT);
-            let mut trials = Trials { source: report.main(), others, left: allowed };
+            let mut trials = Trials { source: report.main(), others, unchecked_from, left: allowed };
             let working =
                 candidates.into_iter().find_map(|candidate| self.complete(candidate, &mut trials, LONGEST_CHAIN));
             budget -= allowed - trials.left;
             if let Some(repair) = working {
                 report.diagnostics[number].help = Some(repair.describe(&report.sources));
                 report.diagnostics[number].repairs.push(repair);
+                if self.is_repairing {
+                    return;
+                }
             }
         }
         self.mention_inference(report);
@@ -70,8 +77,10 @@ impl Session<'_> {
         if self.solver.is_out_of_time() {
             return None;
         }
-        let Some((_, new)) = findings(&report, &repair.edits).find(|(identity, _)| !trials.others.contains(identity))
-        else {
+        let is_new = |identity: &Identity| {
+            !trials.others.contains(identity) && trials.unchecked_from.is_none_or(|place| identity.2 < place)
+        };
+        let Some((_, new)) = findings(&report, &repair.edits).find(|(identity, _)| is_new(identity)) else {
             return Some(repair.clone());
         };
         let next = new.repairs.first().filter(|_| chain > 1)?;

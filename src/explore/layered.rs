@@ -10,7 +10,7 @@ use std::hash::{BuildHasher, Hash};
 use std::ops::Range;
 
 const SHARDS: usize = 64;
-const STATES_IN_CHUNK: usize = 4_096;
+const BYTES_IN_CHUNK: usize = 32 << 10;
 const CHUNKS_AT_ONCE: usize = 16;
 
 /// A set of things worth noticing about a state, one for each bit.
@@ -18,6 +18,8 @@ pub type Marks = u8;
 
 pub trait Space: Sync {
     type State: Copy + Eq + Hash + Send + Sync;
+    /// How many states a thread takes at a time.
+    const CHUNK: usize = BYTES_IN_CHUNK / size_of::<Self::State>();
 
     fn initial(&self) -> Self::State;
     fn has_hidden_steps(&self) -> bool;
@@ -50,7 +52,7 @@ pub fn explore<S: Space>(space: &S, fatal: Marks, mut may_go_on: impl FnMut(usiz
     while start < explored.states.len() {
         let mut closed = start;
         while space.has_hidden_steps() && closed < explored.states.len() {
-            let batch = closed..explored.states.len().min(closed + STATES_IN_CHUNK * CHUNKS_AT_ONCE);
+            let batch = closed..explored.states.len().min(closed + S::CHUNK * CHUNKS_AT_ONCE);
             closed = batch.end;
             explored.expand(batch, true, &mut seen);
             if !may_go_on(explored.states.len()) {
@@ -60,8 +62,8 @@ pub fn explore<S: Space>(space: &S, fatal: Marks, mut may_go_on: impl FnMut(usiz
         }
         let layer = start..explored.states.len();
         explored.layers.push(layer.clone());
-        for first in layer.clone().step_by(STATES_IN_CHUNK * CHUNKS_AT_ONCE) {
-            explored.expand(first..layer.end.min(first + STATES_IN_CHUNK * CHUNKS_AT_ONCE), false, &mut seen);
+        for first in layer.clone().step_by(S::CHUNK * CHUNKS_AT_ONCE) {
+            explored.expand(first..layer.end.min(first + S::CHUNK * CHUNKS_AT_ONCE), false, &mut seen);
             if explored.first_with(fatal).is_some() || !may_go_on(explored.states.len()) {
                 return explored;
             }
@@ -91,9 +93,9 @@ impl<S: Space> Explored<'_, S> {
             let marks: Vec<Marks> = chunk.iter().map(visit).collect();
             (targets, marks)
         };
-        let is_small = states.len() <= STATES_IN_CHUNK;
+        let is_small = states.len() <= S::CHUNK;
         let sorted: Vec<_> =
-            if is_small { vec![sort(states)] } else { states.par_chunks(STATES_IN_CHUNK).map(sort).collect() };
+            if is_small { vec![sort(states)] } else { states.par_chunks(S::CHUNK).map(sort).collect() };
         let admit = |(number, set): (usize, &mut FxHashSet<S::State>)| {
             sorted
                 .iter()

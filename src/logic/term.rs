@@ -379,10 +379,16 @@ impl Term {
     /// Substitutes from a list of pairs.
     pub fn with(&self, pairs: &[(Variable, Term)]) -> Term {
         if pairs.len() > SMALL as usize {
-            let table: FxHashMap<Variable, &Term> = pairs.iter().map(|(key, term)| (*key, term)).collect();
-            return self.substitute(&mut |variable| table.get(&variable).map(|&term| term.clone()));
+            return Term::each_with([self.clone()], pairs).remove(0);
         }
         self.substitute(&mut |variable| pairs.iter().find(|(key, _)| *key == variable).map(|(_, term)| term.clone()))
+    }
+
+    /// [`Term::with`] on many terms, with one table for all.
+    pub fn each_with(terms: impl IntoIterator<Item = Term>, pairs: &[(Variable, Term)]) -> Vec<Term> {
+        let table: FxHashMap<Variable, &Term> = pairs.iter().map(|(key, term)| (*key, term)).collect();
+        let replaced = |term: Term| term.substitute(&mut |variable| table.get(&variable).map(|&term| term.clone()));
+        terms.into_iter().map(replaced).collect()
     }
 
     /// The free variables, in the order they first appear.

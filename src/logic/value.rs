@@ -1,7 +1,7 @@
 //! Values, and what each operator does to them.
 
 use super::{Kind, Operator, Term, Variable};
-use crate::limits::VALUE_BITS;
+use crate::limits::{Exceeded, TRACED_BITS, VALUE_BITS};
 use num_bigint::BigInt;
 use num_rational::BigRational;
 use num_traits::{Euclid, Zero};
@@ -69,12 +69,22 @@ impl Value {
         })
     }
 
-    pub fn is_huge(&self) -> bool {
+    fn bits(&self) -> u64 {
         match self {
-            Value::Bool(_) => false,
-            Value::Int(number) => number.bits() > VALUE_BITS,
-            Value::Real(number) => number.numer().bits() + number.denom().bits() > VALUE_BITS,
+            Value::Bool(_) => 1,
+            Value::Int(number) => number.bits(),
+            Value::Real(number) => number.numer().bits() + number.denom().bits(),
         }
+    }
+
+    pub fn is_huge(&self) -> bool {
+        self.bits() > VALUE_BITS
+    }
+
+    /// Refuses the numbers of a traced run once they have grown too long to go on with.
+    pub fn keep_traceable<'a>(terms: impl Iterator<Item = &'a Term>) -> Result<(), Exceeded> {
+        let most = terms.filter_map(Term::value).map(Value::bits).max().unwrap_or(0);
+        Exceeded::unless_within(most as usize, TRACED_BITS, "bits in a number")
     }
 
     pub fn is_zero(&self) -> bool {

@@ -1,6 +1,7 @@
 //! Guarded systems: locations joined by transitions that choose values and update variables.
 
 use crate::logic::{Term, Valuation, Value, Variable};
+use itertools::Itertools;
 
 pub type Location = usize;
 
@@ -59,6 +60,21 @@ impl System {
     pub fn order(&self) -> Vec<Location> {
         crate::explore::reverse_postorder(self.locations(), [System::START], |location| {
             self.outgoing[location].iter().map(|&number| self.transitions[number].to)
+        })
+    }
+
+    /// The variables that some guard depends on, at once or in the end.
+    pub fn deciding_variables(&self) -> Vec<Variable> {
+        let read = |own: &Transition, term: &Term| {
+            term.variables().into_iter().filter(|read| !own.chosen.contains(read)).collect_vec()
+        };
+        let assignments = self
+            .transitions
+            .iter()
+            .flat_map(|own| own.assignments.iter().map(move |(set, value)| (*set, (own, value))));
+        let sources = assignments.into_group_map();
+        crate::explore::reachable(self.transitions.iter().flat_map(|own| read(own, &own.guard)), |variable| {
+            sources.get(variable).into_iter().flatten().flat_map(|(own, value)| read(own, value))
         })
     }
 

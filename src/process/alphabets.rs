@@ -112,14 +112,16 @@ impl Program {
 
     /// Grows alphabets and sets of free variables until nothing changes.
     fn settle(&mut self) -> Result<(), Box<Diagnostic>> {
-        let mut users = vec![Vec::new(); self.nodes.len()];
-        for (number, node) in self.nodes.iter().enumerate() {
-            let (first, later) = node.form.parts();
-            first.into_iter().chain(later).chain(node.form.alphabet_named()).for_each(|part| users[part].push(number));
-        }
-        let (mut pending, mut changes): (BTreeSet<NodeId>, _) =
-            ((0..self.nodes.len()).collect(), vec![0; self.nodes.len()]);
-        while let Some(number) = pending.pop_last() {
+        let used = |node: NodeId| {
+            let (form, (first, later)) = (&self.nodes[node].form, self.nodes[node].form.parts());
+            first.into_iter().chain(later).chain(form.alphabet_named())
+        };
+        // A part settles before the whole, which is then worked out once.
+        let (count, mut users) = (self.nodes.len(), vec![Vec::new(); self.nodes.len()]);
+        let order = reverse_postorder(count, 0..count, used);
+        order.iter().enumerate().for_each(|(place, &node)| used(node).for_each(|part| users[part].push(place)));
+        let (mut pending, mut changes): (BTreeSet<usize>, _) = ((0..count).collect(), vec![0; count]);
+        while let Some(number) = pending.pop_last().map(|place| order[place]) {
             let (alphabet, free) = (self.alphabet_of(&self.nodes[number]), self.free_in(&self.nodes[number]));
             if *alphabet == *self.nodes[number].alphabet && free == self.nodes[number].free {
                 continue;

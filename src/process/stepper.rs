@@ -8,7 +8,7 @@ use super::{Alphabet, NodeId, Program, Values};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::explore::Search;
 use crate::limits::{Exceeded, STATE_PARTS, TRACE_STATES};
-use crate::logic::Term;
+use crate::logic::{Term, Value};
 use crate::source::Sources;
 use crate::trace::{Refusal, Traced};
 use indexmap::IndexMap;
@@ -58,6 +58,7 @@ impl<'a> Stepper<'a> {
             }
             Exceeded::unless_within(search.count(), TRACE_STATES, "states that the events so far can lead to")
                 .and(Exceeded::unless_within(state.parts().count(), 10 * STATE_PARTS, "parts in one process"))
+                .and(Value::keep_traceable(state.leaves().flat_map(|leaf| leaf.values.iter())))
                 .map_err(|exceeded| exceeded.at(span))?;
             for offer in self.program.offers(&state) {
                 match offer.label {

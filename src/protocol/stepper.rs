@@ -7,7 +7,7 @@ use super::graph::{Edge, EdgeId, Graph, NodeId};
 use super::{ActionId, Protocol, RoleId, RoleSet, Verb};
 use crate::explore::{Search, reachable};
 use crate::limits::{EARLY_MESSAGES, Exceeded, TRACE_STATES};
-use crate::logic::{Term, Variable};
+use crate::logic::{Term, Value, Variable};
 use crate::model::system::System;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
@@ -129,6 +129,7 @@ impl<'a> Stepper<'a> {
         let (mut search, mut resting) = (Search::new(starts), Vec::new());
         while let Some((_, position)) = search.pop() {
             Exceeded::unless_within(search.count(), TRACE_STATES, "states that the events so far can lead to")?;
+            Value::keep_traceable(position.values.values())?;
             let (mut has_matched, mut can_wait) = (false, self.graph.leaving(position.node).is_empty());
             for (number, edge) in self.graph.leaving(position.node).map(|number| (number, &self.graph.edges[number])) {
                 can_wait |= edge.action().is_some();

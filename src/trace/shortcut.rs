@@ -6,11 +6,9 @@ use super::follower::Follower;
 use super::payload::{Payload, Reader};
 use super::record::Record;
 use super::strings::{Strings, spelt};
-use crate::explore::reachable;
 use crate::limits::EARLY_MESSAGES;
 use crate::logic::compiled::{Compiled, small};
 use crate::logic::{Sort, Term, Variable};
-use crate::model::system::Transition;
 use crate::protocol::graph::NodeId;
 use crate::protocol::stepper::Position;
 use crate::protocol::{ActionId, Shape};
@@ -71,16 +69,6 @@ impl Mark {
     }
 }
 
-/// The variables that some guard depends on.
-fn registers(transitions: &[Transition]) -> IndexSet<Variable, FxBuildHasher> {
-    let assignments = transitions.iter().flat_map(|own| &own.assignments);
-    let sources = assignments.map(|(variable, value)| (*variable, value)).into_group_map();
-    let read = reachable(transitions.iter().flat_map(|own| own.guard.variables()), |variable| {
-        sources.get(variable).into_iter().flatten().flat_map(|value| value.variables())
-    });
-    read.into_iter().filter(|variable| variable.position().is_none()).collect()
-}
-
 /// The variables that stand for a string or an opaque value.
 fn identities(follower: &Follower) -> FxHashSet<Variable> {
     let (stepper, protocol) = (&follower.stepper, follower.stepper.protocol);
@@ -100,7 +88,7 @@ fn identities(follower: &Follower) -> FxHashSet<Variable> {
 impl<'a> Shortcut<'a> {
     pub fn new(follower: &Follower<'a>) -> Shortcut<'a> {
         let (protocol, transitions) = (follower.stepper.protocol, &follower.stepper.system.transitions);
-        let (registers, identities) = (registers(transitions), identities(follower));
+        let registers: IndexSet<_, _> = follower.stepper.system.deciding_variables().into_iter().collect();
         let strings = Strings::new(protocol.literals.iter());
         let payload_size = transitions.iter().map(|own| own.chosen.len()).max().unwrap_or(0);
         let slot = |variable: Variable| {
@@ -120,7 +108,7 @@ impl<'a> Shortcut<'a> {
             reader: Reader::new(follower),
             commands,
             registers,
-            identities,
+            identities: identities(follower),
             strings,
             payload_size,
             slots: vec![0; size],

@@ -2,6 +2,7 @@
 
 mod dominators;
 pub mod encoding;
+mod finite;
 mod horn;
 mod invariants;
 mod progress;

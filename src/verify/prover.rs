@@ -170,6 +170,15 @@ impl<'a> Prover<'a> {
         }
     }
 
+    /// For a caller that wants only a proof, and asks apart whether the location is reached.
+    pub fn is_never(&mut self, location: Location, condition: &Term) -> bool {
+        let slice = self.slice(location, condition, FAR_FACTS[2]);
+        match slice.complete && !slice.crosses_cut {
+            true => self.solver.refutes(&slice.formula),
+            false => matches!(self.reach(location, condition, Patience::Little), Reach::Never),
+        }
+    }
+
     /// A run to the first of the locations that one gets to.
     pub fn reach_any(&mut self, locations: impl Iterator<Item = Location>) -> Reach {
         let mut arrive = |location| match self.is_shut(location, STEPS_BACK) {
@@ -186,7 +195,7 @@ impl<'a> Prover<'a> {
         location != System::START
             && ways.all(|way| match way.guard.is_true() {
                 true => steps > 0 && self.is_shut(way.from, steps - 1),
-                false => self.refutes_by_slices(way.from, &way.guard, NEAR_FACTS),
+                false => self.refutes_by_slices(way.from, &way.guard, FAR_FACTS),
             })
     }
 

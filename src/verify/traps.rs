@@ -45,8 +45,9 @@ impl Prover<'_> {
     pub fn caught(&mut self, cycle: &Cycle, fairness: Fairness) -> Reach {
         let inner = cycle.inner.iter().map(|&number| &self.system.transitions[number]);
         let heads = inner.filter(|transition| transition.to <= transition.from).map(|transition| transition.to);
-        let heads = heads.sorted().dedup().collect();
-        Analysis { prover: self, cycle, fairness, heads }.decide()
+        let heads = heads.sorted().dedup().collect_vec();
+        let reach = Analysis { prover: self, cycle, fairness, heads: heads.clone() }.decide();
+        if matches!(reach, Reach::Unknown) { self.caught_by_listing(cycle, &heads, fairness) } else { reach }
     }
 
     /// A run that can go on for ever by the wanted transitions alone.

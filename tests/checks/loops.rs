@@ -242,3 +242,19 @@ fn the_search_for_invariants_ends_when_the_time_has_run_out() {
     .within_seconds(0)
     .is_undecided("limit");
 }
+
+#[test]
+fn a_loop_with_few_states_is_settled_by_listing_them() {
+    let cycling = |next: &str, is_open: &str| {
+        let text = format!(
+            "rec L [i<A>: Int = 0] {{ choice at A {{ m() from A to B; continue L [{next}]; }}
+             or {{ @[{is_open}] s() from A to B; t() from B to C; }} }}"
+        );
+        body(&text).report()
+    };
+    assert_eq!(cycling("(i + 1) % 17", "i = 4").verdict(), scribble_check::Verdict::Proved);
+    // After 0 come 1, 2, 5, 26, 77 and 30, for ever.
+    let report = cycling("(i * i + 1) % 100", "i = 0");
+    let found = &report.diagnostics[0];
+    assert_eq!((found.code.name(), report.sources.start(found.span).line), ("starvation", 3));
+}

@@ -112,3 +112,18 @@ fn what_follows_may_rely_on_the_values_that_a_sender_can_risk() {
         .inferring()
         .is_proved();
 }
+
+#[test]
+fn a_role_that_is_not_told_the_branch_can_open_the_same_par_in_each() {
+    let blocks = |assertion: &str| format!("par {{ o() from C to B; }} and {{ {assertion} v(y: Int) from C to A; }}");
+    let untold = |first: &str, second: &str| {
+        body(&format!(
+            "choice at A {{ p() from A to B; {} }} or {{ q() from A to B; {} }}",
+            blocks(first),
+            blocks(second)
+        ))
+    };
+    untold("@[y > 0]", "@[y > 0]").is_proved();
+    untold("@[y > 0]", "@[y > 5]").is_proved();
+    untold("«@[y > 0]»", "@[y < 0]").fails("no-progress");
+}

@@ -54,3 +54,11 @@ fn a_pasted_or_invisible_character_is_named() {
         }
     }
 }
+
+#[test]
+fn a_folder_with_nothing_to_check_is_a_warning() {
+    let files = folder(&[("notes.txt", "")]);
+    let [plain, strict] = [&["."][..], &["--deny-warnings", "."]].map(|arguments| run_in(files.path(), arguments));
+    assert_eq!((plain.status, strict.status, &*plain.output), (0, 1, ""));
+    assert!(plain.errors.contains("no file to check"));
+}

@@ -164,3 +164,9 @@ fn an_invariant_applies_from_when_its_variable_is_set() {
     let division = "n: int\nassume('n >= 0')\nq = 0\nr = n\nwhile r >= 7:\n  r -= 7\n  q += 1\n";
     python(&format!("{division}postcondition('n = 7 * q + r', False)\ninvarspec('r >= 0')")).is_proved();
 }
+
+#[test]
+fn what_is_not_supported_is_said_once_and_has_no_echo() {
+    python("def f(k=«[0]»):\n    return k[0]\ny = f()\npostcondition('y = 0', False)").fails("unsupported");
+    python("a = [1]\n«a» += [2]\ninvarspec('TRUE')").fails("unsupported");
+}

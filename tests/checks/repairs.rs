@@ -97,3 +97,18 @@ fn fix_keeps_links_and_permissions_and_respects_a_read_only_file() {
     assert_eq!(real.metadata().unwrap().permissions().mode() & 0o777, 0o640);
     assert_eq!(std::fs::read_dir(folder.path()).unwrap().count(), 2);
 }
+
+#[test]
+fn fix_mends_more_faults_than_one_check_reports() {
+    let untold = |n: usize| {
+        format!(
+            "choice at A {{ y{n}() from A to B; s{n}() from C to A; }}\nor {{ n{n}() from A to B; d{n}() from C to A; }}\n"
+        )
+    };
+    let unseen =
+        |n: usize| format!("a(x{n}: Int) from A to B; b() from B to C; @[y{n} > x{n}] c(y{n}: Int) from C to A;\n");
+    for text in [(0..14).map(untold).collect::<String>(), (0..25).map(unseen).collect()] {
+        let finished = run_in(folder(&[("a.scr", &wrapped(&text))]).path(), &["--fix", "a.scr"]);
+        assert_eq!(finished.status, 0, "{}", finished.output);
+    }
+}

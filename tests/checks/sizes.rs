@@ -138,3 +138,26 @@ fn a_search_that_memory_cannot_hold_leaves_the_other_files_their_results() {
     assert!(finished.output.starts_with("a.csp:1:1: warning[limit]: too large"), "{}", finished.output);
     assert!(finished.status == 3 && finished.output.contains("1 proved"), "{}", finished.output);
 }
+
+#[test]
+fn a_token_ring_of_many_cells_has_few_states() {
+    let cells = repeated(599, |n| format!("N{0} = (t{0} -> w{0} -> t{1} -> N{0})\n", n + 1, (n + 2) % 600));
+    let ring = format!("R = N0{}\n", repeated(599, |n| format!(" || N{}", n + 1)));
+    process(&format!("{ring}N0 = (w0 -> t1 -> t0 -> N0)\n{cells}")).is_proved();
+}
+
+#[test]
+fn a_traced_number_that_grows_without_end_is_refused() {
+    let protocol =
+        crate::support::wrapped("rec L [i: Int = 2] { @[x < i] m(x: Int) from A to B; continue L [i * i]; }");
+    let log = "{\"label\": \"m\", \"values\": [0]}\n".repeat(60);
+    let files =
+        crate::support::folder(&[("a.scr", &protocol), ("a.csp", "M = P(2)\nP(n) = (a -> P(n * n))"), ("log", &log)]);
+    for arguments in
+        [&["trace", "-P", "60", "a.csp"][..], &["trace", "-P", "60", "a.scr"], &["monitor", "a.scr", "log"]]
+    {
+        let finished = crate::support::run_in(files.path(), arguments);
+        let shown = finished.output + &finished.errors;
+        assert!(finished.status == 3 && shown.contains("[limit]") && shown.contains("bits in a number"), "{shown}");
+    }
+}

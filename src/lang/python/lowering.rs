@@ -201,7 +201,16 @@ impl<'a> Lowering<'a, '_> {
             .collect_vec();
         self.faults.extend(unread);
         if !self.faults.is_empty() {
-            return Err(self.faults.into_iter().unique_by(|found| found.span).take(MOST_ERRORS).collect());
+            // What is not supported may well have set the names that now seem unknown.
+            let refused = self.faults.iter().position(|found| found.code == Code::Unsupported).unwrap_or(usize::MAX);
+            let own = self
+                .faults
+                .into_iter()
+                .enumerate()
+                .filter(|(at, found)| *at < refused || found.code != Code::UnknownVariable);
+            let own = own.map(|(_, found)| found).unique_by(|found| found.span);
+            let said = |found: &Diagnostic| (self.sources.start(found.span).line, found.message.clone());
+            return Err(own.unique_by(said).take(MOST_ERRORS).collect());
         }
         let shown = self.shown();
         let names = self.names(&shown);

@@ -35,7 +35,8 @@ impl Explicit<'_> {
         Some(match words {
             1 => compiled.answer::<1>(question),
             2..=3 => compiled.answer::<3>(question),
-            4..=STATE_WORDS => compiled.answer::<STATE_WORDS>(question),
+            4..=16 => compiled.answer::<16>(question),
+            17..=STATE_WORDS => compiled.answer::<STATE_WORDS>(question),
             _ => Answer::TooLarge,
         })
     }

@@ -11,7 +11,7 @@ use crate::process::composition::{Label, Offer};
 use crate::process::state::State;
 use crate::process::{Claim, Exchange, Fault, FaultKind, Form, Model, NodeId, Program};
 use crate::solve::Solver;
-use crate::verify::{Alternative, Patience, Prover, Reach, Witness};
+use crate::verify::{Alternative, Prover, Reach, Witness};
 use itertools::Itertools;
 
 /// Where the process stands, and its specification if it has one.
@@ -163,7 +163,7 @@ impl<'a> Analysis<'a> {
     fn data_fault(&mut self) -> Option<Failure> {
         self.states().find_map(|(location, state)| {
             if let State::Broken(fault) = state {
-                let reach = self.prover.reach(location, &Term::truth(true), Patience::Full);
+                let reach = self.prover.reach_any([location].into_iter());
                 return self.failure(reach, Some(Problem::Broken(*fault)));
             }
             self.asserted_inputs(state).into_iter().find_map(|(fault, input)| {

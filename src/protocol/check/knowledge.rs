@@ -76,7 +76,9 @@ impl Checker<'_> {
         let (protocol, graph, mut found) = (self.protocol, self.graph, Vec::new());
         for (state, own) in view.states.iter().enumerate() {
             let sends = own.moves.iter().filter(|step| protocol.actions[step.action].from == view.role);
-            for choice in graph.choices(protocol, sends.flat_map(|step| step.edges.iter().copied()).sorted()) {
+            for choice in
+                self.choices_across_places(sends.flat_map(|step| step.edges.iter().copied()).sorted().collect())
+            {
                 if !choice.iter().any(|&edge| graph.edges[edge].is_restricted()) {
                     continue;
                 }
@@ -87,11 +89,40 @@ impl Checker<'_> {
                 }
                 let offers = self.offers(view.role, &choice);
                 if !doubtful.is_empty() || !offers.iter().map(|offer| &offer.allowed).all_equal() {
-                    found.push(Uncertainty { state, choice: choice.to_vec(), offers, doubtful });
+                    found.push(Uncertainty { state, choice, offers, doubtful });
                 }
             }
         }
         found
+    }
+
+    /// Each choice at one place, with those that answer to it at the others. Blocks of two `par`s are
+    /// neither rivals nor side by side, so they are matched by their messages.
+    fn choices_across_places(&self, edges: Vec<EdgeId>) -> Vec<Vec<EdgeId>> {
+        let (protocol, graph) = (self.protocol, self.graph);
+        if !protocol.has_parallel() {
+            return vec![edges];
+        }
+        let actions = |choice: &[EdgeId]| {
+            choice.iter().filter_map(|&edge| graph.edges[edge].action()).sorted().dedup().collect_vec()
+        };
+        let at_place = |edges: &[EdgeId]| {
+            graph.choices(protocol, edges.iter().copied()).into_iter().map(|own| (actions(&own), own)).collect_vec()
+        };
+        let places = edges
+            .chunk_by(|&left, &right| graph.edges[left].from == graph.edges[right].from)
+            .map(at_place)
+            .collect_vec();
+        let across = |wanted: &Vec<ActionId>| {
+            let answering = places.iter().flat_map(|choices| {
+                let has_same = choices.iter().any(|(own, _)| own == wanted);
+                choices.iter().filter(
+                    move |(own, _)| if has_same { own == wanted } else { own.iter().any(|own| wanted.contains(own)) },
+                )
+            });
+            answering.flat_map(|(_, choice)| choice.iter().copied()).sorted().dedup().collect_vec()
+        };
+        places.iter().flatten().map(|(own, _)| own).unique().map(across).unique().collect()
     }
 
     /// The variables that the edges read and that the role may not hold for certain.

@@ -68,6 +68,8 @@ pub struct Findings {
     pub obligations: Vec<Obligation>,
     /// Roles that go on past a loop that may never end, each with its protocol.
     pub passers: Vec<(Span, RoleId)>,
+    /// Whether it stopped looking, with enough errors found.
+    pub is_cut_short: bool,
     /// Assertions that no run meets, unless one that passes over a loop does.
     doubts: Vec<(Span, Diagnostic)>,
 }
@@ -204,7 +206,7 @@ impl Prepared {
         let mut findings = Findings::default();
         let (scope, mut dropped) = Scope::check(&self.protocol, &self.graph, settings, spelling, &mut findings);
         if !scope.is_usable {
-            return findings;
+            return Findings { is_cut_short: findings.errors() >= MOST_ERRORS, ..findings };
         }
         loop {
             if !dropped.is_empty() {
@@ -227,6 +229,7 @@ impl Prepared {
         if let (Some((_, dead)), 0) = (std::mem::take(&mut findings.doubts).into_iter().next(), findings.errors()) {
             findings.report(dead);
         }
+        findings.is_cut_short |= findings.errors() >= MOST_ERRORS;
         let errors: Vec<Span> =
             findings.diagnostics.iter().filter(|found| found.is_error()).map(|found| found.span).collect();
         findings.diagnostics.retain(|found| found.is_error() || !errors.contains(&found.span));

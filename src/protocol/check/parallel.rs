@@ -15,6 +15,8 @@ use std::hash::Hash;
 
 /// Interleavings of up to this many places are simply spelt out.
 const SMALL: usize = 500;
+/// Each place of an interleaving has its own queries.
+const SMALL_WITH_ASSERTIONS: usize = 40;
 
 /// For each key, two messages that have it in different blocks of one `par`.
 fn concurrent_pairs<'a, Key: Eq + Hash>(
@@ -89,7 +91,8 @@ pub fn is_costly(protocol: &Protocol) -> bool {
         }
     }
     let counts = protocol.jumps.iter().any(|jump| jump.thread != 0 && !jump.updates.is_empty());
-    counts || products.values().any(|&product| product > SMALL)
+    let asserts = protocol.messages.iter().any(|message| message.thread != 0 && message.assertion.is_some());
+    counts || products.values().any(|&product| product > if asserts { SMALL_WITH_ASSERTIONS } else { SMALL })
 }
 
 /// Whether guards never close a loop in a block, which in sequence would hold up the later blocks.

@@ -136,6 +136,9 @@ impl<'a> Sight<'a> {
     /// Whether, after each of the role's moves, all hidden ways to its next move update the variables alike.
     fn hidden_updates_agree(&mut self, view: &View, variables: &[Variable]) -> bool {
         let graph = self.graph;
+        let hidden = graph.edges.iter().filter(|edge| !edge.involves(self.protocol, self.role));
+        let updated: FxHashSet<Variable> = hidden.flat_map(Edge::assignments).map(|(variable, _)| *variable).collect();
+        let variables = &variables.iter().copied().filter(|variable| updated.contains(variable)).collect_vec();
         let live: Vec<Rc<FixedBitSet>> = variables.iter().map(|&variable| self.live(variable)).collect();
         let after = |step: &Move| step.edges.iter().map(|&edge| graph.edges[edge].to).sorted().dedup().collect();
         let starts = view.states.iter().flat_map(|state| &state.moves).map(after).chain([vec![0]]);
@@ -159,8 +162,8 @@ impl<'a> Sight<'a> {
                     }
                     continue;
                 }
-                let there: Vec<(Variable, Term)> =
-                    variables.iter().map(|&variable| (variable, self.effect(edge, variable).with(&here))).collect();
+                let effects = Term::each_with(variables.iter().map(|&variable| self.effect(edge, variable)), &here);
+                let there: Vec<(Variable, Term)> = variables.iter().copied().zip(effects).collect();
                 match values.get(&edge.to) {
                     Some(known)
                         if (0..variables.len()).any(|at| live[at].contains(edge.to) && known[at] != there[at]) =>

@@ -77,6 +77,7 @@ impl Checker<'_> {
                 }
             }
             if faults == FAULTS_EXPLAINED_FOR_A_ROLE {
+                self.findings.is_cut_short = true;
                 break;
             }
         }

@@ -171,7 +171,7 @@ impl Builder<'_> {
         known.extend(
             watched.values.iter().flat_map(|own| &own.parts).map(|&part| (part, self.register(None, part).term())),
         );
-        self.subject.question.atoms.iter().map(|atom| atom.with(&known)).collect()
+        Term::each_with(self.subject.question.atoms.iter().cloned(), &known)
     }
 
     fn position(&mut self, spot: &Spot) -> Option<Position> {

@@ -186,7 +186,7 @@ impl Search<'_> {
     fn never(&mut self, arc: usize, condition: &Term) -> bool {
         let transition = &self.prover.system.clone().transitions[arc];
         let condition = transition.guard.and(condition);
-        !condition.is_true() && matches!(self.prover.reach(transition.from, &condition, Patience::Little), Reach::Never)
+        !condition.is_true() && self.prover.is_never(transition.from, &condition)
     }
 
     /// If some measure never rises, a run cannot for ever both lower it and find it above a floor.
@@ -207,7 +207,17 @@ impl Search<'_> {
         measures.into_iter().find_map(|measure| {
             let after = |arc: usize| measure.with(&system.transitions[arc].assignments);
             let changing = part.iter().copied().filter(|&arc| after(arc) != measure).collect_vec();
-            if changing.is_empty() || !changing.iter().all(|&arc| self.never(arc, &measure.below(&after(arc)))) {
+            // Where a value is chosen with no regard to the old ones, the search for a proof would be long and in vain.
+            let is_chosen_afresh = |&arc: &usize| {
+                let own = &system.transitions[arc];
+                after(arc).mentions(|read| own.chosen.contains(&read))
+                    && !after(arc).mentions(|read| !own.chosen.contains(&read))
+                    && !own.guard.mentions(|read| !own.chosen.contains(&read))
+            };
+            if changing.is_empty()
+                || changing.iter().any(is_chosen_afresh)
+                || !changing.iter().all(|&arc| self.never(arc, &measure.below(&after(arc))))
+            {
                 return None;
             }
             let lowering = changing
