@@ -2,9 +2,9 @@
 //!
 //! A segment begins at a *cut*: the start, the head of a loop, or a place where segments meet.
 
-use crate::explore::meeting_points;
+use crate::explore::{meeting_points, reachable};
 use crate::model::system::{Location, System};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::hash::Hash;
 
 pub struct Dominators {
@@ -57,6 +57,13 @@ impl Dominators {
 
     pub fn closes_loop(&self, from: Location, to: Location) -> bool {
         self.rank[to] <= self.rank[from]
+    }
+
+    /// The target, and the locations from which it can be reached.
+    pub fn leading_to(&self, system: &System, target: Location) -> FxHashSet<Location> {
+        let sources =
+            |&location: &Location| self.incoming[location].iter().map(|&number| system.transitions[number].from);
+        reachable([target], sources).into_iter().collect()
     }
 
     pub fn dominates(&self, above: Location, below: Location) -> bool {

@@ -59,6 +59,9 @@ const ATTEMPTS: &[Attempt] = &[
     Attempt::Spacer(Effort::USUAL),
 ];
 const ATTEMPTS_WITH_LITTLE_PATIENCE: usize = 3;
+/// Rounds of the loops just before a distant place, which are tried before all loops are unrolled.
+const LAST_ROUNDS: usize = 12;
+const MOST_PARTS_UNROLLED: usize = 8;
 
 pub(super) const NEAR_FACTS: &[usize] = &[3, 24];
 const FAR_FACTS: &[usize] = &[3, 24, 200];
@@ -74,8 +77,7 @@ pub struct Prover<'a> {
     knowledge: Knowledge,
     has_guessed_invariants: bool,
     unrolling: Option<Unrolling>,
-    /// Whether the unrolling holds every run.
-    is_bounded: bool,
+    parts_unrolled: usize,
     /// Facts that [`Prover::is_impossible`] has handed to the solver beyond its near slices.
     spent: usize,
 }
@@ -91,7 +93,7 @@ impl<'a> Prover<'a> {
             knowledge: Knowledge::default(),
             has_guessed_invariants: false,
             unrolling: None,
-            is_bounded: false,
+            parts_unrolled: 0,
         }
     }
 
@@ -151,7 +153,7 @@ impl<'a> Prover<'a> {
             return Reach::Never;
         }
         let (encoding, _, solver) = self.parts();
-        if let Some(steps) = walk::to_distant(&encoding.system, &encoding.tree, solver, location, condition) {
+        if let Some(steps) = walk::to_distant(&encoding.system, &encoding.tree, solver, location, condition, 0) {
             return self.replay(steps, location, condition);
         }
         if self.refutes_by_slices(location, condition, &[usize::MAX]) {
@@ -206,6 +208,11 @@ impl<'a> Prover<'a> {
         if solver.refutes(&knowledge.whole(encoding, location, &goal)) {
             return Reach::Never;
         }
+        if let Some(steps) =
+            walk::to_distant(&encoding.system, &encoding.tree, solver, location, condition, LAST_ROUNDS)
+        {
+            return self.replay(steps, location, condition);
+        }
         let count = if patience == Patience::Full { ATTEMPTS.len() } else { ATTEMPTS_WITH_LITTLE_PATIENCE };
         let (mut fewest_rounds, mut may_be_safe, mut may_unroll) = (1, true, true);
         for attempt in &ATTEMPTS[..count] {
@@ -242,17 +249,21 @@ impl<'a> Prover<'a> {
 
     /// Whether every run has fewer than so many rounds.
     fn has_seen_every_run(&mut self, rounds: usize) -> bool {
-        let Some(unrolling) = self.unrolling.as_ref().filter(|unrolling| unrolling.rounds == rounds) else {
+        let Some(unrolling) = self.unrolling.as_mut().filter(|unrolling| unrolling.rounds == rounds) else {
             return false;
         };
-        self.is_bounded = self.is_bounded || unrolling.is_exhaustive(self.solver);
-        self.is_bounded
+        unrolling.is_exhaustive = unrolling.is_exhaustive || unrolling.has_every_run(self.solver);
+        unrolling.is_exhaustive
     }
 
     fn unroll(&mut self, location: Location, condition: &Term, rounds: (usize, usize), effort: Effort) -> Bounded {
-        if self.unrolling.as_ref().is_none_or(|unrolling| unrolling.rounds < rounds.1) {
+        let is_covered = self.unrolling.as_ref().is_none_or(|unrolling| unrolling.covers(location));
+        if !is_covered || self.unrolling.as_ref().is_none_or(|unrolling| unrolling.rounds < rounds.1) {
+            // After a few parts, the whole is cheaper than one for each location.
+            self.parts_unrolled += usize::from(!is_covered);
+            let target = (self.parts_unrolled < MOST_PARTS_UNROLLED).then_some(location);
             let (encoding, ..) = self.parts();
-            match Unrolling::new(&encoding.system, &encoding.tree, rounds.1) {
+            match Unrolling::new(&encoding.system, &encoding.tree, rounds.1, target) {
                 Some(unrolling) => self.unrolling = Some(unrolling),
                 None => return Bounded::Unknown,
             }
@@ -335,7 +346,7 @@ impl<'a> Prover<'a> {
 
     /// The condition with all that is known at the location: satisfiable unless it is ruled out.
     pub fn plain_form(&mut self, location: Location, condition: &Term) -> Term {
-        if let Some(unrolling) = self.unrolling.as_mut().filter(|_| self.is_bounded) {
+        if let Some(unrolling) = self.unrolling.as_mut().filter(|own| own.is_exhaustive && own.covers(location)) {
             return unrolling.plain_form(location, condition);
         }
         let (encoding, knowledge, _) = self.parts();

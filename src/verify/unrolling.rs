@@ -6,7 +6,7 @@ use crate::explore::Search;
 use crate::logic::Term;
 use crate::model::system::{Location, Step, System};
 use crate::solve::{Answer, Effort, Outcome, Solver};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::rc::Rc;
 
 const MOST_TRANSITIONS: usize = 100_000;
@@ -23,6 +23,10 @@ pub enum Bounded {
 /// A copy of the system for each number of rounds so far, which leaves no loop.
 pub struct Unrolling {
     pub rounds: usize,
+    /// The locations that are copied, unless all are.
+    part: Option<FxHashSet<Location>>,
+    /// Whether the copies are known to hold every run to those.
+    pub is_exhaustive: bool,
     encoding: Encoding,
     originals: Vec<usize>,
     /// For each location, its copies with their rounds, fewest first.
@@ -30,8 +34,9 @@ pub struct Unrolling {
 }
 
 impl Unrolling {
-    /// `None` when the copies would be too many.
-    pub fn new(system: &System, tree: &Dominators, rounds: usize) -> Option<Unrolling> {
+    /// `None` when the copies would be too many. With a target, only what leads there is copied.
+    pub fn new(system: &System, tree: &Dominators, rounds: usize, target: Option<Location>) -> Option<Unrolling> {
+        let part = target.map(|target| tree.leading_to(system, target));
         let (mut transitions, mut originals) = (Vec::new(), Vec::new());
         let mut copies: FxHashMap<Location, Vec<(usize, Location)>> = FxHashMap::default();
         let mut search = Search::new([(System::START, 0)]);
@@ -40,7 +45,7 @@ impl Unrolling {
             for &number in system.outgoing(location) {
                 let transition = &system.transitions[number];
                 let round = round + usize::from(tree.closes_loop(location, transition.to));
-                if round <= rounds {
+                if round <= rounds && part.as_ref().is_none_or(|part| part.contains(&transition.to)) {
                     transitions.push(transition.moved(copy, search.push((), (transition.to, round))));
                     originals.push(number);
                 }
@@ -51,7 +56,11 @@ impl Unrolling {
         }
         copies.values_mut().for_each(|copies| copies.sort_unstable());
         let encoding = Encoding::new(Rc::new(System::new(search.count(), transitions)));
-        Some(Unrolling { rounds, encoding, originals, copies })
+        Some(Unrolling { rounds, part, is_exhaustive: false, encoding, originals, copies })
+    }
+
+    pub fn covers(&self, location: Location) -> bool {
+        self.part.as_ref().is_none_or(|part| part.contains(&location))
     }
 
     /// A run of the fewest rounds within `fewest..=most` that ends in the condition.
@@ -97,7 +106,7 @@ impl Unrolling {
     }
 
     /// Whether no run gets to the last round, so that the copies hold every run there is.
-    pub fn is_exhaustive(&self, solver: &mut Solver) -> bool {
+    pub fn has_every_run(&self, solver: &mut Solver) -> bool {
         let last = self
             .copies
             .values()

@@ -2,11 +2,11 @@
 
 use super::dominators::Dominators;
 use super::unrolling::{Bounded, Unrolling};
-use crate::explore::{Search, reachable};
+use crate::explore::Search;
 use crate::logic::{Term, Valuation, Value, Variable, witness};
 use crate::model::system::{Location, Step, System, Transition};
 use crate::solve::{Effort, Outcome, Solver};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 /// How many of the last steps the solver may choose, in each try.
 const OPEN_STEPS: [usize; 2] = [24, 200];
@@ -14,13 +14,14 @@ const OPEN_STEPS: [usize; 2] = [24, 200];
 const MOST_STEPS: usize = 300_000;
 const MOST_SOLVED_STEPS: usize = 2_000;
 
-/// Walks most of the way to a distant place, and leaves only the last steps to the solver.
+/// Walks most of the way to a distant place, and leaves to the solver only the last steps, with their rounds of loops.
 pub fn to_distant(
     system: &System,
     tree: &Dominators,
     solver: &mut Solver,
     target: Location,
     condition: &Term,
+    rounds: usize,
 ) -> Option<Vec<Step>> {
     let distances = distances(system, tree, target);
     if *distances.get(&System::START)? <= 2 * OPEN_STEPS[0] {
@@ -30,13 +31,14 @@ pub fn to_distant(
         distances.contains_key(&transition.to) && !tree.closes_loop(transition.from, transition.to)
     };
     let (walked, _) = walk(system, solver, leads_on, |location, _| location == target);
-    OPEN_STEPS.into_iter().find_map(|open| {
+    let (tries, effort) = if rounds == 0 { (OPEN_STEPS.len(), Effort::USUAL) } else { (1, Effort::BRIEF) };
+    OPEN_STEPS.into_iter().take(tries).find_map(|open| {
         let is_far = |step: &&Step| distances[&system.transitions[step.transition].to] >= open;
         let fixed: Vec<Step> = walked.iter().take_while(is_far).cloned().collect();
         let (location, values) = system.replay(&fixed)?;
         let rest = resumed(system, location, &values);
-        let mut unrolling = Unrolling::new(&rest, &Dominators::new(&rest), 0)?;
-        let Bounded::Run(last) = unrolling.find(solver, target + 1, condition, (0, 0), Effort::USUAL) else {
+        let mut unrolling = Unrolling::new(&rest, &Dominators::new(&rest), rounds, Some(target + 1))?;
+        let Bounded::Run(last) = unrolling.find(solver, target + 1, condition, (0, rounds), effort) else {
             return None;
         };
         Some([&fixed[..], &last[1..]].concat())
@@ -65,8 +67,7 @@ pub fn through_loops(
     target: Location,
     condition: &Term,
 ) -> Option<Vec<Step>> {
-    let sources = |&location: &Location| tree.incoming[location].iter().map(|&number| system.transitions[number].from);
-    let before: FxHashSet<Location> = reachable([target], sources).into_iter().collect();
+    let before = tree.leading_to(system, target);
     let is_met = |location, values: &Valuation| location == target && values.satisfies(condition);
     let (steps, has_arrived) = walk(system, solver, |transition| before.contains(&transition.to), is_met);
     has_arrived.then_some(steps)

@@ -161,3 +161,17 @@ fn a_traced_number_that_grows_without_end_is_refused() {
         assert!(finished.status == 3 && shown.contains("[limit]") && shown.contains("bits in a number"), "{shown}");
     }
 }
+
+#[test]
+fn a_fault_in_one_of_many_loops_does_not_unroll_the_others() {
+    for faulty in [0, 149] {
+        let retry = |n: usize| {
+            let (tries, [open, close]) = if n == faulty { (4, ["«", "»"]) } else { (3, [""; 2]) };
+            format!(
+                "rec L{n} [t{n}: Int = 0] {{ choice at B {{ @[t{n} < {tries}] again() from B to A; continue L{n} [t{n} + 1]; }}
+                 or {{ done() from B to A; {open}@[t{n} <= w{n} && w{n} <= 3]{close} used(w{n}: Int) from A to B; }} }}"
+            )
+        };
+        body(&repeated(150, retry)).fails("no-progress");
+    }
+}

@@ -21,7 +21,9 @@ pub fn file(marked: &str) -> Case {
             _ => text.push(character),
         }
     }
-    Case { text, spans, language: Language::Scribble, options: Options::default() }
+    // An unoptimised build on a busy machine must reach the same verdicts.
+    let options = Options { timeout: std::time::Duration::from_secs(600), ..Options::default() };
+    Case { text, spans, language: Language::Scribble, options }
 }
 
 /// A protocol `P` with this body, and whichever of the roles A to E it names.

@@ -12,7 +12,7 @@ use crate::protocol::narrate::message_event;
 use crate::protocol::{Assertion, Formula, Item, Jump, JumpKind, MessageId, NameId};
 use crate::solve::{Effort, Outcome};
 use crate::source::Span;
-use crate::verify::{Alternative, Patience, Reach, Witness};
+use crate::verify::{Alternative, Witness};
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
@@ -219,8 +219,7 @@ impl Checker<'_> {
 
     /// The condition without what the history already gives, or as one comparison if that says the same.
     fn simplest(&mut self, node: NodeId, wanted: &Term, witness: &Witness) -> Term {
-        let mut holds =
-            |condition: &Term| matches!(self.prover.reach(node, &condition.not(), Patience::Little), Reach::Never);
+        let mut holds = |condition: &Term| self.prover.is_impossible(node, &condition.not());
         let mut parts = wanted.conjuncts();
         if (2..=MOST_LABELS).contains(&parts.len()) {
             parts.retain(|part| !witness.values.satisfies(part) || !holds(part));
