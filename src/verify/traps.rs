@@ -6,7 +6,7 @@
 
 use super::prover::{Patience, Prover, Reach};
 use crate::explore::cycles;
-use crate::logic::{Sort, Term, Variable};
+use crate::logic::{Kind, Operator, Sort, Term, Variable};
 use crate::model::system::Location;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
@@ -46,8 +46,14 @@ impl Prover<'_> {
         let inner = cycle.inner.iter().map(|&number| &self.system.transitions[number]);
         let heads = inner.filter(|transition| transition.to <= transition.from).map(|transition| transition.to);
         let heads = heads.sorted().dedup().collect_vec();
-        let reach = Analysis { prover: self, cycle, fairness, heads: heads.clone() }.decide();
-        if matches!(reach, Reach::Unknown) { self.caught_by_listing(cycle, &heads, fairness) } else { reach }
+        // A counter that wraps round has few values, and is slow to reason about.
+        let mut values = cycle.inner.iter().flat_map(|&number| &self.system.transitions[number].assignments);
+        let wraps = values.any(|(_, value)| matches!(value.kind(), Kind::Apply(Operator::Modulo, _)));
+        let mut answers = [wraps, !wraps].into_iter().map(|lists| match lists {
+            true => self.caught_by_listing(cycle, &heads, fairness),
+            false => Analysis { prover: self, cycle, fairness, heads: heads.clone() }.decide(),
+        });
+        answers.find(|reach| !matches!(reach, Reach::Unknown)).unwrap_or(Reach::Unknown)
     }
 
     /// A run that can go on for ever by the wanted transitions alone.

@@ -127,3 +127,27 @@ fn a_role_that_is_not_told_the_branch_can_open_the_same_par_in_each() {
     untold("@[y > 0]", "@[y > 5]").is_proved();
     untold("«@[y > 0]»", "@[y < 0]").fails("no-progress");
 }
+
+#[test]
+fn a_value_that_was_not_safe_in_an_earlier_round_shows_no_fault() {
+    let report = body(
+        "rec L [s<C, D>: Int = 0] {
+             choice at A { l() from A to B; @[x = 0 && x >= s] m(x: Int) from C to D; }
+             or { r() from A to B; @[x >= s && x <= 1] m(x: Int) from C to D; }
+             continue L [s + x];
+         }",
+    );
+    assert_eq!(report.report().verdict(), scribble_check::Verdict::Undecided);
+}
+
+#[test]
+fn an_unseen_value_is_blamed_after_a_loop_that_is_passed_over() {
+    body(
+        "a(h: Int) from A to B;
+         par { m() from A to C; } and { n() from D to C; }
+         and { rec L { choice at A { @[h != 0] t() from A to B; continue L; } or { @[h = 0] e() from A to B; } } }
+         «@[z = h]» f(z: Int) from C to D;",
+    )
+    .inferring()
+    .fails("unknown-variable");
+}

@@ -63,7 +63,7 @@ impl<'a> Checker<'a> {
             self.clear_doubts();
             return Continue(());
         }
-        if has_guarded_choice { self.check_branches() } else { Continue(()) }
+        if has_guarded_choice && self.has_every_run { self.check_branches() } else { Continue(()) }
     }
 
     /// The message's assertion, unless it has been dropped.

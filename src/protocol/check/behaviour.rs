@@ -19,6 +19,8 @@ const MOST_ROUNDS: usize = 6;
 #[derive(Clone, Copy)]
 pub(super) struct Given<'a> {
     pub scope: &'a Scope,
+    /// The graph that the scope was worked out on.
+    pub scoped: &'a Graph,
     pub dropped: &'a Dropped,
     pub settings: Settings,
     pub spelling: &'a dyn Spelling,
@@ -35,8 +37,11 @@ impl Findings {
     /// Keeps each fault from `first` on that runs with safe payloads alone also have. The others may not be real.
     fn confirm(&mut self, first: usize, with_safe_payloads: &Findings) {
         for found in self.diagnostics.iter_mut().skip(first).filter(|found| needs_its_run(found)) {
-            let mut others = with_safe_payloads.diagnostics.iter();
-            let same = others.find(|other| other.is_error() && (other.code, other.span) == (found.code, found.span));
+            let mut others = with_safe_payloads.diagnostics.iter().filter(|other| other.is_error());
+            // With fewer runs, an assertion that can leave no value may seem to leave none ever.
+            let same = others
+                .find(|other| other.span == found.span && [found.code, Code::Unsatisfiable].contains(&other.code));
+            let same = same.map(|other| if other.code == found.code { other } else { &*found });
             *found = same.cloned().unwrap_or_else(|| {
                 Diagnostic::warning(Code::Undecided, found.span, format!("could not decide whether {}", found.message))
                     .here("only runs in which a sender may risk too much were found to show this")
@@ -93,11 +98,11 @@ impl Prepared {
         Ok(pass.faulty)
     }
 
-    /// With no round, it is the last.
+    /// With no round, the guards may leave out some runs, and it is the last.
     fn pass(
         &self,
         graph: &Graph,
-        Given { scope, dropped, settings, spelling }: Given,
+        Given { scope, scoped, dropped, settings, spelling }: Given,
         (guards, round): (&Guards, Option<usize>),
         solver: &mut Solver,
         findings: &mut Findings,
@@ -115,6 +120,7 @@ impl Prepared {
             graph,
             unmerged: &self.graph,
             scope,
+            scoped,
             dropped,
             settings,
             spelling,
@@ -124,6 +130,7 @@ impl Prepared {
             unreliable: FxHashSet::default(),
             narrowed: FxHashSet::default(),
             stopped: &self.stopped,
+            has_every_run: round.is_some(),
             traps: Vec::new(),
             findings,
         };

@@ -348,7 +348,7 @@ impl Checker<'_> {
             .flat_map(|&edge| self.graph.edges[edge].messages())
             .find_map(|message| self.scope.unseen.get(&message));
         let repairs = unseen
-            .map(|unseen| super::unseen::diagnostic(protocol, self.unmerged, self.spelling, &unseen[0], "").repairs);
+            .map(|unseen| super::unseen::diagnostic(protocol, self.scoped, self.spelling, &unseen[0], "").repairs);
         diagnostic
             .run(self.run(steps))
             .help(format!("send {quoted} to {name} before this"))

@@ -128,12 +128,15 @@ struct Checker<'a> {
     /// The graph before like branches were merged.
     unmerged: &'a Graph,
     scope: &'a Scope,
+    /// The graph whose edges the scope names.
+    scoped: &'a Graph,
     dropped: &'a Dropped,
     settings: Settings,
     spelling: &'a dyn Spelling,
     prover: Prover<'a>,
     is_constrained: bool,
     has_loops: bool,
+    has_every_run: bool,
     /// Edges that can be open without their sender being able to tell.
     unreliable: FxHashSet<EdgeId>,
     /// Edges on which a sender must keep to fewer values than their own assertions allow.
@@ -213,7 +216,7 @@ impl Prepared {
                 attach_commands(&self.protocol, &mut self.graph, &dropped);
             }
             match self.check_behaviour(
-                Given { scope: &scope, dropped: &dropped, settings, spelling },
+                Given { scope: &scope, scoped: &self.graph, dropped: &dropped, settings, spelling },
                 solver,
                 &mut findings,
             ) {

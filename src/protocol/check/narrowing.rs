@@ -54,7 +54,13 @@ impl Checker<'_> {
             reachable(targets, |&node| graph.edges_from(node).iter().map(|edge| edge.to)).into_iter().collect();
         let is_early = |risk: &&Risk| risk.at.choice.iter().all(|&edge| !later.contains(&graph.edges[edge].from));
         let (mut guards, mut is_exact) = (Vec::new(), true);
-        let (early, late): (Vec<_>, Vec<_>) = risks.iter().partition(|risk| in_rounds && is_early(risk));
+        let (mut early, mut late): (Vec<_>, Vec<_>) = risks.iter().partition(is_early);
+        // Where a role can be left with nothing safe to send, that is the fault, and nothing is narrowed.
+        early.retain(|risk| {
+            let sight = &mut Sight::new(protocol, graph, risk.view.role);
+            !matches!(self.helplessness(risk.view, sight, risk.at).0, Verdict::Fault(_))
+        });
+        late.extend(early.extract_if(.., |_| !in_rounds));
         for risk in early {
             let (guard, is_whole) = self.safe_payloads(risk);
             guards.push((risk.edge, guard));
@@ -67,7 +73,6 @@ impl Checker<'_> {
         Ok((!guards.is_empty()).then_some(Narrowing { guards, is_exact }))
     }
 
-    /// Where a role can be left with nothing safe to send, that is the fault, and nothing is narrowed.
     fn risks<'a>(&mut self, view: &'a View, uncertainties: &'a [Uncertainty], known: &Guards) -> Vec<Risk<'a>> {
         let (graph, mut risks) = (self.graph, Vec::new());
         let sight = &mut Sight::new(self.protocol, graph, view.role);
@@ -75,10 +80,7 @@ impl Checker<'_> {
             let by_action = at.choice.iter().filter_map(|&edge| Some((graph.edges[edge].action()?, edge)));
             let risky = by_action.into_group_map().into_iter().sorted();
             let edges = risky.filter(|(action, _)| self.may_be_risky(view, sight, at, *action)).flat_map(|own| own.1);
-            let edges = edges.collect_vec();
-            if !edges.is_empty() && !matches!(self.helplessness(view, sight, at).0, Verdict::Fault(_)) {
-                risks.extend(edges.into_iter().map(|edge| Risk { view, at, edge }));
-            }
+            risks.extend(edges.map(|edge| Risk { view, at, edge }));
         }
         risks
     }
@@ -92,9 +94,14 @@ impl Checker<'_> {
             let Some(mut window) = self.window(view, sight, state, depth, Extent::Covering) else { break };
             let Some(risky) = self.risky_payloads(risk, &mut window) else { break };
             safe = risky.not();
-            let Some(whole) = &mut whole else { continue };
-            let refused =
-                Term::all([whole.is_at(edge.from), self.prover.system.transitions[risk.edge].guard.clone(), risky]);
+            let guard = self.prover.system.transitions[risk.edge].guard.clone();
+            let whole = match &mut whole {
+                Some(whole) => whole,
+                // In a loop no try can be shown exact, and each costs more than the last.
+                None if self.prover.solver.refutes(&guard.and(&safe)) => continue,
+                None => break,
+            };
+            let refused = Term::all([whole.is_at(edge.from), guard, risky]);
             let is_safe = is_risky(whole, &risk.at.offers, edge.action().expect("moves are messages")).not();
             if self.prover.solver.refutes(&whole.run_to(&refused).and(&is_safe)) {
                 return (safe, true);

@@ -79,17 +79,17 @@ impl Checker<'_> {
                 narrows: true,
             }
         });
-        diagnostic(self.protocol, self.unmerged, self.spelling, unseen, "meet this assertion").repairs(stand_in)
+        diagnostic(self.protocol, self.scoped, self.spelling, unseen, "meet this assertion").repairs(stand_in)
     }
 
     /// A variable that the sender knows, and that makes the assertion no weaker in the other's place.
     fn stand_in(&mut self, edge: EdgeId, message: MessageId, assertion: &Assertion, unseen: &Unseen) -> Option<NameId> {
         let protocol = self.protocol;
         let missing = &protocol.names[unseen.used.name];
-        let own_edge = self.unmerged.edges.iter().position(|edge| edge.messages().contains(&message))?;
-        let earlier = unseen.path.iter().rev().flat_map(|&edge| self.unmerged.edges[edge].messages());
+        let own_edge = self.scoped.edges.iter().position(|edge| edge.messages().contains(&message))?;
+        let earlier = unseen.path.iter().rev().flat_map(|&edge| self.scoped.edges[edge].messages());
         let declared = earlier.flat_map(|message| &protocol.messages[message].items).filter_map(Item::name);
-        let mut paths = Paths::new(protocol, self.unmerged);
+        let mut paths = Paths::new(protocol, self.scoped);
         let candidates =
             declared.filter(|&name| name != unseen.used.name && protocol.names[name].shape == missing.shape);
         candidates.take(STAND_INS_TRIED).find(|&name| {
