@@ -28,9 +28,12 @@ pub fn link() -> Result<(), String> {
     if jumps::are_possible() {
         jumps::write(&library, &output_folder())
             .map_err(|error| format!("cannot read {}: {error}", library.display()))?;
-    } else if target_system() != "windows" {
+    }
+    if target_system() != "windows" {
         println!("cargo::rustc-link-arg=-Wl,-rpath,{}", folder.display());
     }
+    #[cfg(unix)]
+    show_to_dependents(&folder).map_err(|error| format!("cannot link to {}: {error}", folder.display()))?;
     if target_system() == "linux" {
         supply_cpp_runtime();
     }
@@ -39,6 +42,15 @@ pub fn link() -> Result<(), String> {
 
 fn output_folder() -> PathBuf {
     env::var_os("OUT_DIR").expect("cargo sets OUT_DIR").into()
+}
+
+/// Another crate's binary that is linked to Z3 does not record the folder. Cargo looks for it in search paths within `target`.
+#[cfg(unix)]
+fn show_to_dependents(folder: &Path) -> std::io::Result<()> {
+    let link = output_folder().join("z3");
+    fs::remove_file(&link).ok();
+    println!("cargo::rustc-link-search=native={}", link.display());
+    std::os::unix::fs::symlink(folder, link)
 }
 
 fn target_system() -> String {
