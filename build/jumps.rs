@@ -2,7 +2,7 @@
 
 use object::{Object, ObjectSymbol};
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
 /// Elsewhere Z3 is linked as usual.
@@ -10,6 +10,14 @@ pub fn are_possible() -> bool {
     [("OS", "linux"), ("ENV", "gnu"), ("ARCH", "x86_64"), ("POINTER_WIDTH", "64")]
         .iter()
         .all(|(key, value)| env::var(format!("CARGO_CFG_TARGET_{key}")).is_ok_and(|own| own == *value))
+}
+
+/// The wheel has a copy under each name. A binary that is linked to Z3 after all loads this one, and two copies would clash.
+fn by_versioned_name(library: &Path) -> io::Result<PathBuf> {
+    let beside = fs::read_dir(library.with_file_name(""))?.flatten().map(|entry| entry.path());
+    let alike = beside.filter(|own| own.to_string_lossy().starts_with(&*library.to_string_lossy()));
+    let is_versioned = |own: &PathBuf| own.extension().is_some_and(|end| end.to_string_lossy().parse::<u32>().is_ok());
+    Ok(alike.filter(is_versioned).min().unwrap_or(library.into()))
 }
 
 pub fn write(library: &Path, output: &Path) -> io::Result<()> {
@@ -25,6 +33,6 @@ pub fn write(library: &Path, output: &Path) -> io::Result<()> {
     };
     fs::write(output.join("z3_jumps.s"), names.iter().enumerate().map(jump).collect::<String>())?;
     println!("cargo::rustc-cfg=loads_z3");
-    println!("cargo::rustc-env=SCRIBBLE_CHECK_Z3_LIBRARY={}", library.display());
+    println!("cargo::rustc-env=SCRIBBLE_CHECK_Z3_LIBRARY={}", by_versioned_name(library)?.display());
     fs::write(output.join("z3_names.rs"), format!("{names:?}"))
 }
