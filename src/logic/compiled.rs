@@ -2,10 +2,14 @@
 
 use super::{Kind, Operator, Sort, Term, Value, Variable};
 use crate::limits::{LIST_CELLS, deeper};
+use itertools::Itertools;
 use num_traits::{Signed, ToPrimitive};
+use std::collections::BTreeSet;
 
 /// Shared subterms are spelt out, so more parts could take more memory than there is.
 const MOST_PARTS: usize = 2_000_000;
+/// Fewer cases are as quick to try in turn.
+const FEWEST_ENTRIES: usize = 6;
 
 /// A Boolean is 0 or 1.
 #[derive(Clone, Debug)]
@@ -69,6 +73,47 @@ fn table(term: &Term) -> Option<(&Term, i64, Vec<&Term>)> {
     Some((index, first, entries))
 }
 
+/// For `index = constant`, those two.
+fn equation(term: &Term) -> Option<(&Term, i64)> {
+    let Kind::Apply(Operator::Equal, sides) = term.kind() else { return None };
+    (0..2)
+        .find_map(|side| Some((&sides[1 - side], small(sides[side].value()?)?)))
+        .filter(|own| own.0.sort() == Sort::Int)
+}
+
+/// The least and the greatest of a few numbers or more, if none between them is missing.
+fn unbroken(numbers: impl Iterator<Item = i64>) -> Option<(i64, i64)> {
+    let numbers: BTreeSet<i64> = numbers.collect();
+    let (least, most) = (*numbers.first()?, *numbers.last()?);
+    (numbers.len() >= FEWEST_ENTRIES && least.abs_diff(most) == numbers.len() as u64 - 1).then_some((least, most))
+}
+
+/// The same as [`table`], for a chain that tries one index after another.
+fn chain(term: &Term) -> Option<(&Term, i64, Vec<&Term>)> {
+    let (mut rest, mut cases) = (term, Vec::new());
+    while let Kind::Apply(Operator::IfThenElse, parts) = rest.kind() {
+        let (index, value) = equation(&parts[0])?;
+        cases.push((index, value, parts[1].variable().map(|_| &parts[1])?));
+        rest = &parts[2];
+    }
+    let index = cases.iter().map(|(index, ..)| *index).all_equal_value().ok().filter(|_| rest.variable().is_some())?;
+    // The last element needs no test, so it may leave a gap.
+    let (least, most) = cases.iter().map(|(_, value, _)| *value).minmax().into_option()?;
+    let length = Some(least.abs_diff(most) as usize).filter(|&own| (FEWEST_ENTRIES..=cases.len()).contains(&own))?;
+    let mut entries = vec![rest; length + 3];
+    cases.iter().rev().for_each(|&(_, value, entry)| entries[value.abs_diff(least) as usize + 1] = entry);
+    Some((index, least.checked_sub(1)?, entries))
+}
+
+/// For `index = 3 || index = 4 || …`, the index and its bounds.
+fn interval(term: &Term) -> Option<Term> {
+    let Kind::Apply(Operator::Or, cases) = term.kind() else { return None };
+    let cases: Vec<_> = cases.iter().map(equation).collect::<Option<_>>()?;
+    let index = cases.iter().map(|(index, _)| *index).all_equal_value().ok()?;
+    let (least, most) = unbroken(cases.iter().map(|(_, value)| *value))?;
+    Some(Term::integer(least).at_most(index).and(&index.at_most(&Term::integer(most))))
+}
+
 impl Compiled {
     /// `None` if the term has a real, a quantifier, a huge number, or a variable with no slot.
     pub fn new(term: &Term, slot: &impl Fn(Variable) -> Option<usize>) -> Option<Compiled> {
@@ -92,7 +137,8 @@ impl Compiled {
         *room = room.checked_sub(1)?;
         let (operator, operands) = match term.kind() {
             _ if term.sort() == Sort::Real => return None,
-            _ if let Some((index, first, entries)) = table(term) => {
+            _ if let Some(bounds) = interval(term) => return Compiled::within(&bounds, leaf, room),
+            _ if let Some((index, first, entries)) = table(term).or_else(|| chain(term)) => {
                 let entries =
                     entries.into_iter().map(|entry| Compiled::within(entry, leaf, room)).collect::<Option<_>>()?;
                 return Some(Compiled::Table(Box::new(Compiled::within(index, leaf, room)?), first, entries));
@@ -183,6 +229,23 @@ mod tests {
     use super::*;
     use crate::logic::Valuation;
     use Operator::*;
+
+    #[test]
+    fn a_chain_of_indexes_becomes_a_table_that_gives_the_same() {
+        let slot = |position: usize| Variable::numbered(position, Sort::Int).term();
+        for indexes in [[0, -4, 1, -3, 2, -2, 3, -1], [0, -4, 1, -3, 2, -2, 3, 0]] {
+            let tests = indexes.map(|index| slot(0).equals(&Term::integer(index)));
+            let element = tests.iter().enumerate().rfold(slot(9), |rest, (at, test)| test.choose(&slot(at + 1), &rest));
+            let [element, is_there] =
+                [element, Term::any(tests)].map(|own| Compiled::new(&own, &Variable::position).unwrap());
+            assert!(matches!(element, Compiled::Table(..)));
+            for index in -7..7 {
+                let (slots, at) = ([index, 1, 2, 3, 4, 5, 6, 7, 8, 9], indexes.iter().position(|&own| own == index));
+                assert_eq!(element.value(&slots), Some(at.map_or(9, |at| at as i64 + 1)));
+                assert_eq!(is_there.holds(&slots), Some(at.is_some()));
+            }
+        }
+    }
 
     #[test]
     fn compiled_terms_agree_with_exact_ones_or_give_up() {
