@@ -79,11 +79,11 @@ fn judge(mut generate: impl FnMut() -> Protocol, options: &Options) -> (Case, Ou
 
 #[test]
 fn a_role_that_is_not_told_the_branch_goes_by_its_values() {
-    campaign::run(40, |random| judge(|| generate::untold_branch(random), &Options::default()));
+    campaign::run(100, |random| judge(|| generate::untold_branch(random), &Options::default()));
 }
 
 #[test]
 fn inferred_knowledge_matches_enumeration() {
     let options = Options { infer_knowledge: true, ..Options::default() };
-    campaign::run(40, |random| judge(|| generate::unseen_variable(random), &options));
+    campaign::run(100, |random| judge(|| generate::unseen_variable(random), &options));
 }
