@@ -79,8 +79,8 @@ fn say(answer: &Answer) {
 
 /// Does the jobs that come on standard input. It needs a large stack.
 pub fn work(options: &Options) {
-    // The solver is loaded now, and not at the first keystroke.
-    let sample = "global protocol P(role A, role B) { @[x > 0] m(x: Int) from A to B; @[x < y && y < 2 * x + 1] n(y: Int) from B to A; }";
+    // Z3 is loaded now, and not at the first keystroke. Integers this easy would not reach it.
+    let sample = "global protocol P(role A, role B) { @[x > 0] m(x: Real) from A to B; @[x < y && y < 2 * x + 1] n(y: Real) from B to A; }";
     Session::new(Language::Scribble, options, false).analyse(Source::new("", sample), &|_| {});
     for job in io::stdin().lines().map_while(|line| serde_json::from_str::<Job>(&line.ok()?).ok()) {
         let (document, within) = (&job.document, |timeout| Options { timeout, ..options.clone() });
