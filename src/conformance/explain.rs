@@ -65,10 +65,9 @@ impl Casting<'_> {
         let sent = edges().find_map(|edge| self.event(edge, slots)).map(|event| event.caption()).unwrap_or_default();
         let message = format!("the process can send `{sent}`, which {} may not", self.role_name());
         let label = if values.is_empty() && !slots.is_empty() { "this leaves the values open" } else { "sent here" };
-        let asserted = edges().flat_map(|edge| self.graph.edges[edge].messages()).map(|message| {
-            let message = &self.protocol.messages[message];
-            message.assertion.as_ref().map_or(message.span, |assertion| assertion.formula.span)
-        });
+        let asserted = edges()
+            .flat_map(|edge| self.graph.edges[edge].messages())
+            .map(|message| self.protocol.messages[message].constraint_span());
         let found = self.at_process(place, Some(action), message).here(label);
         asserted.fold(found, |found, span| found.label(span, "this does not allow it"))
     }

@@ -7,7 +7,7 @@ use crate::lang::manifest::{self, Manifest, Word};
 use crate::lang::{Language, stl};
 use crate::model::picture::{Mark, Picture};
 use crate::source::{Source, Span};
-use crate::states::{Interaction, Space, Specification};
+use crate::states::{Interaction, Space, Specification, unqualified};
 use crate::testing::adapter::{Adapter, Broken};
 use crate::testing::playing::Player;
 use crate::testing::touring::Tour;
@@ -82,7 +82,7 @@ fn setting(specification: &Specification, manifest: &Manifest, folder: &Path, re
 
 /// What the manifest gives for a role of a protocol.
 fn fields(manifest: &Manifest, role: &str) -> Json {
-    let own = manifest.roles.iter().filter(|(own, _)| own.text.rsplit("::").next() == Some(role));
+    let own = manifest.roles.iter().filter(|(own, _)| unqualified(&own.text) == role);
     own.flat_map(|(_, fields)| fields).map(|(key, given)| (key.text.clone(), json!({"value": given.value}))).collect()
 }
 

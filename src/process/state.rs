@@ -71,6 +71,10 @@ impl State {
         })
     }
 
+    pub fn values(&self) -> impl Iterator<Item = &Term> {
+        self.leaves().flat_map(|leaf| leaf.values.iter())
+    }
+
     pub fn leaves(&self) -> impl Iterator<Item = &Closure> {
         self.parts().filter_map(|part| if let State::At(closure) = part { Some(closure) } else { None })
     }

@@ -58,7 +58,7 @@ impl<'a> Stepper<'a> {
             }
             Exceeded::unless_within(search.count(), TRACE_STATES, "states that the events so far can lead to")
                 .and(Exceeded::unless_within(state.parts().count(), 10 * STATE_PARTS, "parts in one process"))
-                .and(Value::keep_traceable(state.leaves().flat_map(|leaf| leaf.values.iter())))
+                .and(Value::keep_traceable(state.values()))
                 .map_err(|exceeded| exceeded.at(span))?;
             for offer in self.program.offers(&state) {
                 match offer.label {

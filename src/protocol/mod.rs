@@ -318,3 +318,10 @@ impl Protocol {
         }
     }
 }
+
+impl Message {
+    /// Where to point when its values are not allowed: at its assertion, if it has one.
+    pub fn constraint_span(&self) -> Span {
+        self.assertion.as_ref().map_or(self.span, |assertion| assertion.formula.span)
+    }
+}

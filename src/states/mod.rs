@@ -7,7 +7,7 @@ mod template;
 mod temporal;
 
 pub use space::Space;
-pub use template::{Place, Template};
+pub use template::{Place, Template, unqualified};
 pub use temporal::Signals;
 
 use crate::source::Span;

@@ -63,7 +63,8 @@ impl Template {
     }
 }
 
-fn unqualified(name: &str) -> &str {
+/// Without its `module::`.
+pub fn unqualified(name: &str) -> &str {
     name.rsplit("::").next().unwrap_or(name)
 }
 

@@ -106,7 +106,7 @@ impl<'a> Follower<'a> {
             .chain(ahead)
             .find(|&edge| self.stepper.graph.edges[edge].action() == Some(action))?;
         let message = &self.stepper.protocol.messages[self.stepper.graph.edges[edge].messages().next()?];
-        Some(message.assertion.as_ref().map_or(message.span, |assertion| assertion.formula.span))
+        Some(message.constraint_span())
     }
 
     /// The variables that have values, as `x = 7`.

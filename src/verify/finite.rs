@@ -50,9 +50,7 @@ impl Prover<'_> {
     /// Every state on the way to the cycle, or in it.
     fn list(&mut self, cycle: &Cycle) -> Option<Listing> {
         let system = self.system.clone();
-        let sources = system.transitions.iter().map(|own| (own.to, own.from)).into_group_map();
-        let before = |location: &Location| sources.get(location).into_iter().flatten().copied();
-        let on_the_way: FxHashSet<Location> = reachable(cycle.locations.iter().copied(), before).into_iter().collect();
+        let on_the_way = self.parts().0.tree.leading_to(&system, cycle.locations[0]);
         let variables = system.deciding_variables();
         let start = (System::START, variables.iter().map(|own| Value::initial(own.sort())).collect());
         let (mut states, mut arcs, mut leaving) = (Search::new([start]), Vec::new(), Vec::new());

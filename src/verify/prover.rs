@@ -97,7 +97,7 @@ impl<'a> Prover<'a> {
         }
     }
 
-    fn parts(&mut self) -> (&mut Encoding, &mut Knowledge, &mut Solver) {
+    pub(super) fn parts(&mut self) -> (&mut Encoding, &mut Knowledge, &mut Solver) {
         let encoding = self.encoding.get_or_insert_with(|| Encoding::new(self.system.clone()));
         (encoding, &mut self.knowledge, self.solver)
     }

@@ -190,7 +190,7 @@ impl<'a> Expander<'a, '_> {
         let module = self.module;
         if let Some(field) = path.field {
             let role = self.role(path.name, bindings);
-            let name = role.rsplit("::").next().unwrap_or_default();
+            let name = crate::states::unqualified(&role);
             let Body::Role(fields) = &module.definitions[name].body else { unreachable!("the name is a role's") };
             if fields.iter().all(|own| module.text(own.name) != module.text(field)) {
                 return Err(Box::new(no_field(module, name, field, fields.iter().map(|own| own.name))));

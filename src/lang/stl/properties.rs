@@ -43,7 +43,7 @@ impl<'a> Scope<'a> for Names<'_> {
     }
 
     fn agents(&self) -> Vec<String> {
-        self.specification.roles.keys().filter_map(|role| role.rsplit("::").next()).map(String::from).collect()
+        self.specification.roles.keys().map(|role| crate::states::unqualified(role).into()).collect()
     }
 
     fn is_over(&self) -> Term {

@@ -26,9 +26,7 @@ impl Component {
             search.pop().filter(|_| moves.len() < most_states && parts < most_states * PARTS_FOR_A_STATE)
         {
             let size = state.parts().count();
-            if size > STATE_PARTS
-                || state.leaves().flat_map(|leaf| leaf.values.iter()).filter_map(Term::value).any(Value::is_huge)
-            {
+            if size > STATE_PARTS || state.values().filter_map(Term::value).any(Value::is_huge) {
                 break;
             }
             let mut own = Vec::new();

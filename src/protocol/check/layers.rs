@@ -5,6 +5,7 @@ use super::sight::Sight;
 use crate::explore::{Search, cycles};
 use crate::logic::{Sort, Term, Variable};
 use crate::model::system::{Location, System, Transition};
+use crate::protocol::RoleId;
 use crate::protocol::graph::{EdgeId, NodeId};
 use crate::protocol::view::View;
 use indexmap::{IndexMap, IndexSet};
@@ -83,6 +84,13 @@ struct Builder<'a, 'b> {
 }
 
 impl Checker<'_> {
+    /// The variables whose values the role saw last, on a shortest way to the node.
+    pub fn last_seen(&self, role: RoleId, node: NodeId) -> Vec<Variable> {
+        let before = self.graph.shortest_path_to(node).into_iter().rev().map(|edge| &self.graph.edges[edge]);
+        let seen = before.filter(|edge| edge.involves(self.protocol, role)).flat_map(|edge| &edge.command);
+        seen.flat_map(|command| &command.shown).map(|(variable, _)| *variable).take(EARLIER_VALUES_RECALLED).collect()
+    }
+
     /// `None` when it would be too large.
     pub fn layers(
         &mut self,
@@ -257,7 +265,7 @@ impl Builder<'_, '_> {
 
     /// The variables that the window or its last places read, and those the role saw last before it.
     fn relevant_variables(&self) -> Vec<Variable> {
-        let (protocol, graph) = (self.checker.protocol, self.checker.graph);
+        let graph = self.checker.graph;
         let last_places = &self.view.states[self.states[0][0]].places;
         let edges =
             self.originals.iter().flatten().copied().chain(last_places.iter().flat_map(|&place| graph.leaving(place)));
@@ -265,11 +273,7 @@ impl Builder<'_, '_> {
         let mut relevant: IndexSet<Variable> =
             commands.flat_map(|command| command.terms()).flat_map(Term::variables).collect();
         relevant.extend(self.leaps.iter().flat_map(|leap| self.transitions[leap.transition].guard.variables()));
-        let before = graph.shortest_path_to(self.leaps[0].node).into_iter().rev().map(|edge| &graph.edges[edge]);
-        let shown = before
-            .filter(|edge| edge.involves(protocol, self.view.role))
-            .flat_map(|edge| edge.command.iter().flat_map(|command| &command.shown));
-        relevant.extend(shown.map(|(variable, _)| *variable).take(EARLIER_VALUES_RECALLED));
+        relevant.extend(self.checker.last_seen(self.view.role, self.leaps[0].node));
         relevant
             .into_iter()
             .filter(|variable| variable.position().is_none() && !self.signs.values().contains(variable))

@@ -18,7 +18,6 @@ use rustc_hash::FxHashSet;
 
 /// How many of the role's moves are looked back over, in each try.
 const DEPTHS: [usize; 3] = [0, 2, 8];
-const VALUES_RECALLED: usize = 12;
 
 pub type Guards = Vec<(EdgeId, Term)>;
 
@@ -54,12 +53,14 @@ impl Checker<'_> {
             reachable(targets, |&node| graph.edges_from(node).iter().map(|edge| edge.to)).into_iter().collect();
         let is_early = |risk: &&Risk| risk.at.choice.iter().all(|&edge| !later.contains(&graph.edges[edge].from));
         let (mut guards, mut is_exact) = (Vec::new(), true);
-        let (mut early, mut late): (Vec<_>, Vec<_>) = risks.iter().partition(is_early);
+        let (early, mut late): (Vec<_>, Vec<_>) = risks.iter().partition(is_early);
         // Where a role can be left with nothing safe to send, that is the fault, and nothing is narrowed.
-        early.retain(|risk| {
-            let sight = &mut Sight::new(protocol, graph, risk.view.role);
-            !matches!(self.helplessness(risk.view, sight, risk.at).0, Verdict::Fault(_))
-        });
+        let choices = early.chunk_by(|one, other| std::ptr::eq(one.at, other.at));
+        let has_a_move = |choice: &&[&Risk]| {
+            let Risk { view, at, .. } = *choice[0];
+            !matches!(self.helplessness(view, &mut Sight::new(protocol, graph, view.role), at).0, Verdict::Fault(_))
+        };
+        let mut early = choices.filter(has_a_move).flatten().copied().collect_vec();
         late.extend(early.extract_if(.., |_| !in_rounds));
         for risk in early {
             let (guard, is_whole) = self.safe_payloads(risk);
@@ -112,10 +113,8 @@ impl Checker<'_> {
 
     /// Over the slots and the variables: that some run with these values has a lookalike which forbids the payload.
     fn risky_payloads(&mut self, risk: &Risk, window: &mut Window) -> Option<Term> {
-        let (protocol, graph, edge) = (self.protocol, self.graph, &self.graph.edges[risk.edge]);
-        let before = graph.shortest_path_to(edge.from).into_iter().rev().map(|edge| &graph.edges[edge]);
-        let seen = before.filter(|edge| edge.involves(protocol, risk.view.role)).flat_map(|edge| &edge.command);
-        let shown = seen.flat_map(|command| &command.shown).map(|(variable, _)| *variable).take(VALUES_RECALLED);
+        let (graph, edge) = (self.graph, &self.graph.edges[risk.edge]);
+        let shown = self.last_seen(risk.view.role, edge.from).into_iter();
         let read = risk.at.choice.iter().flat_map(|&edge| graph.edges[edge].restriction().variables());
         let variables = shown.chain(read).filter(|variable| variable.position().is_none()).unique();
         let marks = variables.map(|variable| (Variable::fresh(variable.sort()), variable.term())).collect_vec();
