@@ -1,4 +1,4 @@
-//! Dining philosophers who never deadlock, with the same states in CSP, CSPM and Promela.
+//! Dining philosophers who never deadlock, with the same states in CSPM and Promela.
 
 use itertools::Itertools;
 
@@ -10,10 +10,21 @@ pub struct Philosophers {
 }
 
 impl Philosophers {
-    pub fn csp(self) -> String {
-        let table = (0..self.seats).map(|seat| format!("PHIL{seat} || FORK{seat}")).join(" || ");
-        let processes = (0..self.seats).flat_map(|seat| [self.csp_philosopher(seat), self.csp_fork(seat)]).join("\n");
-        format!("TABLE = {table}\n{processes}\nassert TABLE :[deadlock free]\n")
+    /// In CSPM every state is visited, unless the assertion asks for reduction.
+    pub fn cspm(self) -> String {
+        format!(
+            "N = {}
+channel sit : {{0..N-1}}
+channel up, down : {{0..N-1}}.{{0..N-1}}
+first(i) = if i == N - 1 then 0 else i
+second(i) = if i == N - 1 then i else i + 1
+PHIL(i) = sit.i -> up.i.first(i) -> up.i.second(i) -> down.i.first(i) -> down.i.second(i) -> PHIL(i)
+FORK(f) = [] i : {{f, (f + N - 1) % N}} @ up.i.f -> down.i.f -> FORK(f)
+TABLE = (||| i : {{0..N-1}} @ PHIL(i)) [| {{| up.i.f, down.i.f | i <- {{0..N-1}}, f <- {{first(i), second(i)}} |}} |] (||| f : {{0..N-1}} @ FORK(f))
+assert TABLE :[deadlock free [F]]
+",
+            self.seats
+        )
     }
 
     /// A fork is a bit, because as a process it would give SPIN more work for the same states.
@@ -26,17 +37,6 @@ impl Philosophers {
     fn forks(self, seat: usize) -> [usize; 2] {
         let next = (seat + 1) % self.seats;
         [seat.min(next), seat.max(next)]
-    }
-
-    fn csp_philosopher(self, seat: usize) -> String {
-        let both = |action| self.forks(seat).map(|fork| format!("{action}{seat}_{fork}")).join(" -> ");
-        format!("PHIL{seat} = (sit{seat} -> {} -> {} -> PHIL{seat})", both("up"), both("down"))
-    }
-
-    fn csp_fork(self, fork: usize) -> String {
-        let users = (0..self.seats).filter(|&seat| self.forks(seat).contains(&fork));
-        let uses = users.map(|seat| format!("up{seat}_{fork} -> down{seat}_{fork} -> FORK{fork}")).join(" | ");
-        format!("FORK{fork} = ({uses})")
     }
 
     fn promela_philosopher(self, seat: usize) -> String {

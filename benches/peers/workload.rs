@@ -155,7 +155,9 @@ impl Contender<'_> {
             }
             Input::Paper => return self.paper(),
             Input::Repository(count) => return self.repository(count),
-            Input::Search(model) if ours => self.job(&[SEARCH_TIME_LIMIT], &[], write(CSP_FILE, &model.csp())?),
+            Input::Search(model) if ours => {
+                self.job(&[SEARCH_TIME_LIMIT], &[], write("benchmark.cspm", &model.cspm())?)
+            }
             Input::Search(model) => Job {
                 program: spin::build_verifier(self.program, &files.write("benchmark.pml", &model.promela())?)?,
                 arguments: spin::search_arguments(model.states),

@@ -256,3 +256,181 @@ fn distinct_cards_need_a_deck_that_is_large_enough() {
     let deal = |spare| format!("{differ} && {}", (0..13).map(|card| format!("c{card} + {spare} < deck")).join(" && "));
     decides("@[deck >= 13] size(deck: Nat) from A to B;", &payload, &deal(0), &deal(1));
 }
+
+fn each(count: usize, separator: &str, write: impl Fn(usize) -> String) -> String {
+    (0..count).map(write).join(separator)
+}
+
+#[test]
+fn digits_with_large_radices_are_solved_for_and_a_short_one_gets_a_repair() {
+    let split = |hours: u8| {
+        format!("t = 604800000 * w + 86400000 * d + 3600000 * h + r && d < 7 && h < {hours} && r < 3600000")
+    };
+    let (before, payload) = ("time(t: u64) from A to B;", "w: Nat, d: Nat, h: Nat, r: Nat");
+    decides(before, payload, &split(24), &split(23));
+    let report = body(&format!("{before} «@[{}]» reply({payload}) from B to A;", split(23))).fails("no-progress");
+    assert!(help(&report).contains("t % 86400000"), "{}", help(&report));
+    // A digit that starts at 1 leaves no room for 0.
+    let date = "t = 31 * m + d && 1 <= d && d <= 31";
+    decides("time(t: Nat) from A to B;", "m: Int, d: Int", date, &format!("{date} && m >= 0"));
+}
+
+#[test]
+fn readings_that_are_alike_are_taken_in_order() {
+    let readings = format!("readings({}) from A to B;", each(9, ", ", |i| format!("b{i}: Int")));
+    let count = |relation: &str| format!("count({})", each(9, ", ", |i| format!("b{i} {relation} p")));
+    let median = |least: u8| format!("{} >= {least} && {} >= 5", count("<="), count(">="));
+    decides(&readings, "p: Int", &median(5), &median(6));
+}
+
+#[test]
+fn flags_that_are_alike_move_with_their_answers() {
+    let list = |name: &str| each(16, ", ", |i| format!("{name}{i}"));
+    let typed = |name: &str| each(16, ", ", |i| format!("{name}{i}: Bool"));
+    let subset = each(16, " && ", |i| format!("(g{i} => f{i})"));
+    let taking = |count: &str| format!("{subset} && count({}) = {count}", list("g"));
+    let offer = format!("offer({}) from A to B;", typed("f"));
+    decides(&offer, &typed("g"), &taking(&format!("min(3, count({}))", list("f"))), &taking("3"));
+}
+
+#[test]
+fn a_history_that_singles_out_one_reading_is_not_taken_to_be_symmetric() {
+    let readings =
+        |known: &str| format!("@[{known}] readings({}) from A to B;", each(6, ", ", |i| format!("b{i}: Int")));
+    let reply = format!(
+        "@[p >= 0 && count({}) = 6 && ({})]",
+        each(6, ", ", |i| format!("p <= b{i}")),
+        each(6, " || ", |i| format!("p = b{i}"))
+    );
+    // In sorted order `b0` would be the least, and so all would be natural.
+    body(&format!("{} «{reply}» least(p: Int) from B to A;", readings("b0 >= 0"))).fails("no-progress");
+    body(&format!("{} {reply} least(p: Int) from B to A;", readings(&each(6, " && ", |i| format!("b{i} >= 0")))))
+        .is_proved();
+}
+
+/// A loop that takes inputs until B reports on its variables.
+fn accumulating(variables: &str, input: &str, updates: &str, report: &str) -> Case {
+    body(&format!(
+        "rec L [{variables}] {{ choice at A {{ {input} from A to B; continue L [{updates}]; }}
+         or {{ done() from A to B; {report} from B to A; }} }}"
+    ))
+}
+
+#[test]
+fn a_moving_average_is_bounded_by_its_largest_input() {
+    let average = |most: u32, report: &str| {
+        accumulating("avg: Int = 100", &format!("@[1 <= r <= {most}] sample(r: Int)"), "(7 * avg + r) / 8", report)
+    };
+    average(60_000, "@[t = avg] mean(t: u16)").is_proved();
+    average(70_000, "«@[t = avg]» mean(t: u16)").fails("no-progress");
+}
+
+#[test]
+fn a_total_is_bounded_by_a_multiple_of_the_count() {
+    let cart = |price: u32, report: &str| {
+        let input = format!("@[n < 50 && 1 <= p <= {price}] add(p: Int)");
+        accumulating("n: Int = 0, total: Int = 0", &input, "n + 1, total + p", report)
+    };
+    cart(1_310, "@[t = total] bill(t: u16)").is_proved();
+    cart(1_311, "«@[t = total]» bill(t: u16)").fails("no-progress");
+}
+
+#[test]
+fn a_mean_is_at_most_the_greatest_value() {
+    let mean = |report: &str| {
+        accumulating("n: Int = 1, s: Int = 0, top: Int = 0", "sample(x: u8)", "n + 1, s + x, max(top, x)", report)
+    };
+    mean("@[a = s / n && a <= top] mean(a: u8)").is_proved();
+    mean("«@[a = s / n && 2 * a <= top]» mean(a: u8)").fails("no-progress");
+}
+
+#[test]
+fn a_size_is_rounded_up_to_a_multiple_of_a_variable() {
+    let want = "@[block > 0] want(n: Nat, block: Nat) from A to B;";
+    decides(want, "m: Nat", "m % block = 0 && n <= m && m < n + block", "m % block = 0 && n < m && m < n + block");
+}
+
+#[test]
+fn a_string_is_built_of_a_literal_and_a_given_one() {
+    let get = "@[len(p) <= 9] get(p: String) from A to B;";
+    body(&format!(r#"{get} @[startswith(u, "https://") && endswith(u, p)] go(u: String) from B to A;"#)).is_proved();
+    body(&format!(r#"{get} @[endswith(u, ".gz") && startswith(u, p)] go(u: String) from B to A;"#)).is_proved();
+    body(&format!(r#"{get} «@[startswith(u, "s3:") && endswith(u, p) && len(u) < 9]» go(u: String) from B to A;"#))
+        .fails("no-progress");
+}
+
+#[test]
+fn an_account_can_always_be_closed_whatever_its_balance() {
+    let bank = |least: u8, property: &str| {
+        body(&format!(
+            "rec L [b: Int = 0] {{ choice at A {{ @[0 < d <= 100] pay(d: Int) from A to B; continue L [b + d]; }}
+             or {{ @[{least} <= w && w <= b - {least} + 1] take(w: Int) from A to B; continue L [b - w]; }}
+             or {{ @[b = 0] close() from A to B; }} }}\n{property}\n"
+        ))
+    };
+    bank(1, "//@ ctl AG EF ended").is_proved();
+    bank(2, "//@ «ctl AG EF ended»").fails("property-fails");
+}
+
+#[test]
+fn a_role_tells_the_branch_from_a_total_that_it_keeps() {
+    let budget = |choice: &str, limit: u32| {
+        body(&format!(
+            "rec L [s<A, C>: Int = 0] {{ @[0 < x <= 10] spend(x: Int) from A to C;
+             {choice} {{ @[s + x <= 1000] ok() from A to B; log() from C to B; continue L [s + x]; }}
+             or {{ @[s + x > {limit}] over() from A to B; alarm() from C to B; }} }}"
+        ))
+    };
+    budget("choice at A", 1_000).is_proved();
+    budget("«choice at A»", 999).fails("unclear-branch");
+}
+
+#[test]
+fn a_fault_in_one_of_many_looping_blocks_is_found_without_interleaving_them() {
+    let block = |i: usize| {
+        let exit = if i == 4 { "«@[got4 > size]»".to_owned() } else { format!("@[got{i} = size]") };
+        format!(
+            "{{ rec L{i} [got{i}: Int = 0] {{ choice at W{i} {{
+               @[0 < k{i} <= size - got{i}] chunk(k{i}: Nat) from W{i} to C; continue L{i} [got{i} + k{i}];
+             }} or {{ {exit} eof() from W{i} to C; }} }} }}"
+        )
+    };
+    let (roles, workers) = (each(8, ", ", |i| format!("role W{i}")), each(8, ", ", |i| format!("W{i}")));
+    let start = format!("@[size > 0] start(size: Nat) from C to {workers};");
+    file(&format!("global protocol P(role C, {roles}) {{ {start} par {} }}", each(8, " and ", block)))
+        .fails("unsatisfiable");
+}
+
+#[test]
+fn roles_that_part_ways_only_for_some_payloads_are_shown_with_those() {
+    body(
+        "limit(n: Int) from A to B;
+         choice at B { m(x: u8) from B to A; k(Int) from A to B; }
+         or { @[y >= n] m(y: u8) from B to A; more(Int) from B to A; }",
+    )
+    .report()
+    .diagnostics
+    .iter()
+    .find(|found| found.code.name() == "unclear-branch" && found.run.is_some())
+    .expect("a run shows it");
+}
+
+#[test]
+fn a_large_ring_of_philosophers_is_proved_without_a_full_search() {
+    let forks = |seat: usize| [seat.min((seat + 1) % 30), seat.max((seat + 1) % 30)];
+    let both = |seat: usize, action: &str| forks(seat).map(|fork| format!("{action}{seat}_{fork}")).join(" -> ");
+    let uses =
+        |fork: usize| [fork, (fork + 29) % 30].map(|seat| format!("up{seat}_{fork} -> down{seat}_{fork} -> F{fork}"));
+    let pair =
+        |i| format!("P{i} = ({} -> {} -> P{i})\nF{i} = ({})", both(i, "up"), both(i, "down"), uses(i).join(" | "));
+    let table = each(30, " || ", |i| format!("P{i} || F{i}"));
+    process(&format!("T = {table}\n{}\nassert T :[deadlock free]\n", each(30, "\n", pair))).is_proved();
+}
+
+#[test]
+fn an_input_that_is_used_only_modulo_a_constant_has_few_cases() {
+    let counting = "P(n) = (c!n -> ((h -> P((n + 1) mod 3)) [] (h -> P((n + 4) mod 3))))
+Y = (go?x -> (P(x mod 3) \\ {h}))\nalpha c = {0, 1, 2}\nalpha go = integer\n";
+    process(&format!("{counting}assert Y :[deterministic [F]]\n")).is_proved();
+    process(&format!("{}«assert Y :[deterministic [F]]»\n", counting.replace("+ 4", "+ 2"))).fails("property-fails");
+}

@@ -249,4 +249,5 @@ fn an_early_message_that_depends_on_a_long_loop_passes_only_if_it_is_confirmed()
     assert_eq!(judged(body, &["C D d []"], &[]), "undecided null 2");
 }
 
+mod blocks;
 mod sessions;

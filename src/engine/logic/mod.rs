@@ -5,6 +5,7 @@
 //! flattened into several terms.
 
 pub mod compiled;
+mod digits;
 pub mod linear;
 pub mod print;
 pub mod sequence;

@@ -11,6 +11,7 @@
 //! result holds, a witness exists. Where it does not, the caller must use an exact method.
 
 use super::compiled::small;
+use super::digits::with_digit_defined;
 use super::linear::Linear;
 use super::{Kind, Operator, Sort, Term, Valuation, Variable};
 use indexmap::IndexMap;
@@ -32,6 +33,9 @@ const LARGEST_RESULT: u32 = 4_000;
 /// variables and a new body, such that `∃remaining. new_body` is equivalent to `∃chosen. body`.
 pub fn without_defined(chosen: &[Variable], body: &Term) -> (Vec<Variable>, Term) {
     let mut body = body.clone();
+    while let Some(solved) = (chosen.len() > 1).then(|| with_digit_defined(chosen, &body)).flatten() {
+        body = solved;
+    }
     let mut remaining = Vec::new();
     for &variable in chosen {
         match body.conjuncts().iter().find_map(|conjunct| definition(variable, conjunct)) {
@@ -273,6 +277,24 @@ fn residues(variable: Variable, body: &Term) -> Vec<Term> {
     equations.filter_map(residue).collect()
 }
 
+/// For each equation such as `y % k = 0` with a variable `k`, the values just below and just above a root that meet it.
+fn rounded_roots(variable: Variable, body: &Term, roots: &[Term]) -> Vec<Term> {
+    let mut found = Vec::new();
+    for (_, left, wanted) in body.comparisons().into_iter().filter(|(operator, ..)| *operator == Operator::Equal) {
+        if let Kind::Apply(Operator::Modulo, parts) = left.kind()
+            && parts[0].variable() == Some(variable)
+            && parts[1].value().is_none()
+            && !occurs(variable, &parts[1].plus(&wanted))
+        {
+            for root in roots.iter().filter(|root| root.value().is_none()).take(2) {
+                let below = root.minus(&root.minus(&wanted).binary(Operator::Modulo, &parts[1]));
+                found.extend([below.plus(&parts[1]), below]);
+            }
+        }
+    }
+    found
+}
+
 /// For each remainder such as `n % (y + 2)`, the values of `y` that make the divisor `n` and 1, and so leave nothing.
 fn exact_divisors(variable: Variable, body: &Term) -> Vec<Term> {
     let mut found = Vec::new();
@@ -305,6 +327,7 @@ pub fn guesses(variable: Variable, body: &Term) -> Vec<Term> {
 
     let mut guesses = residues(variable, body);
     guesses.extend(exact_divisors(variable, body));
+    guesses.extend(rounded_roots(variable, body, &roots));
     if variable.sort() == Sort::Real {
         // `x < y && y < z` holds halfway, however close the bounds are.
         let two = Term::number(2, Sort::Real);

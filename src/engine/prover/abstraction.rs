@@ -7,11 +7,15 @@
 use super::system::{Location, Step, System, Transition};
 use crate::base::limits::SYMBOLIC_STATES;
 use crate::engine::graph::Search;
-use crate::engine::logic::{Sort, Term, Valuation, Variable};
+use crate::engine::logic::compiled::small;
+use crate::engine::logic::{Kind, Operator, Sort, Term, Valuation, Variable};
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use std::hash::Hash;
 
 const MOST_WITH_CONSTANTS: usize = 1_000;
+const MOST_CASES: i64 = 16;
+const LARGEST_SPLIT_TERM: u32 = 200;
 
 /// Something that holds terms.
 pub trait HoldsTerms {
@@ -34,6 +38,62 @@ impl<State, Note> Move<State, Note> {
     pub fn new(inputs: &[Variable], guard: Term, note: Note, target: Option<State>) -> Self {
         Move { inputs: inputs.to_vec(), guard, assignments: Vec::new(), note, target }
     }
+}
+
+impl<State: HoldsTerms, Note: HoldsTerms> Move<State, Note> {
+    /// One move for each case of an input, if it has few. `c?x -> P(x mod 3)` leads to `P(0)`, `P(1)` and `P(2)`, and so
+    /// does `c?x -> P(x)` if `c` carries just those.
+    fn by_cases(self) -> Vec<Self> {
+        let Some(target) = &self.target else { return vec![self] };
+        let mut held = Vec::new();
+        target.map(&mut |value| {
+            held.push(value.clone());
+            value.clone()
+        });
+        let with_cases = |&input: &Variable| Some((input, cases(input, &self.guard, &held)?));
+        let Some((input, cases)) = self.inputs.iter().find_map(with_cases) else { return vec![self] };
+        let case = |(condition, value): (Term, Term)| Move {
+            inputs: self.inputs.clone(),
+            guard: self.guard.and(&condition),
+            assignments: self.assignments.clone(),
+            note: self.note.map(&mut Term::clone),
+            target: Some(target.map(&mut |term| term.with(&[(input, value.clone())]))),
+        };
+        cases.into_iter().map(case).collect()
+    }
+}
+
+/// Conditions on the input that cover the guard, each with a constant that can stand for the input in the terms.
+fn cases(input: Variable, guard: &Term, terms: &[Term]) -> Option<Vec<(Term, Term)>> {
+    terms.iter().find(|term| term.mentions(|variable| variable == input))?;
+    let listed_value = |case: Term| match case.kind() {
+        Kind::Apply(Operator::Equal, sides) if sides[0] == input.term() && sides[1].value().is_some() => {
+            Some((case.clone(), sides[1].clone()))
+        }
+        _ => None,
+    };
+    let listed = |conjunct: &Term| conjunct.disjuncts().into_iter().map(listed_value).collect::<Option<Vec<_>>>();
+    let few = guard.conjuncts().iter().filter_map(listed).find(|cases| cases.len() as i64 <= MOST_CASES);
+    few.or_else(|| {
+        let modulus = only_modulus(input, terms)?;
+        let remainder = input.term().binary(Operator::Modulo, &Term::integer(modulus));
+        Some((0..modulus).map(Term::integer).map(|value| (remainder.equals(&value), value)).collect())
+    })
+}
+
+/// The small `n` such that the terms have the input, and have it only as `input % n`.
+fn only_modulus(input: Variable, terms: &[Term]) -> Option<i64> {
+    let mut pending = terms.iter().collect_vec();
+    let mut moduli = Vec::new();
+    while let Some(term) = pending.pop() {
+        match term.kind() {
+            _ if !term.mentions(|variable| variable == input) => {}
+            Kind::Apply(Operator::Modulo, parts) if parts[0] == input.term() => moduli.push(small(parts[1].value()?)?),
+            Kind::Apply(_, operands) if term.size() <= LARGEST_SPLIT_TERM => pending.extend(operands),
+            _ => return None,
+        }
+    }
+    moduli.into_iter().all_equal_value().ok().filter(|modulus| (1..=MOST_CASES).contains(modulus))
 }
 
 /// Whether a state that holds one term twice keeps it in one variable. That makes more locations,
@@ -90,7 +150,8 @@ impl<State: HoldsTerms + Clone + Eq + Hash, Note: HoldsTerms> Abstraction<State,
             if keeps_constants && found.is_none() {
                 break;
             }
-            for step in found.into_iter().flatten().filter(|step| !step.guard.is_false()) {
+            let steps = found.into_iter().flatten().filter(|step| !step.guard.is_false());
+            for step in steps.flat_map(|step| if keeps_constants { step.by_cases() } else { vec![step] }) {
                 let numbered = |(position, input): (usize, &Variable)| Variable::numbered(position, input.sort());
                 let chosen: Vec<Variable> = step.inputs.iter().enumerate().map(numbered).collect();
                 let renaming: Vec<_> = step.inputs.into_iter().zip(chosen.iter().map(|slot| slot.term())).collect();

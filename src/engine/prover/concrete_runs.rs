@@ -10,11 +10,14 @@ use super::unrolling::{Bounded, Unrolling};
 use crate::engine::graph::Search;
 use crate::engine::logic::{Term, Valuation, Value, Variable, witness};
 use crate::engine::solve::{Effort, Outcome, Solver};
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 /// How many of the last steps the solver may choose, in each try.
 const SYMBOLIC_STEPS: [usize; 2] = [24, 200];
 const STEPS_CHOSEN_AGAIN: [usize; 3] = [0, 1, 4];
+
+const ROUNDS_CHOSEN_AGAIN: usize = 1;
 
 const MOST_STEPS: usize = 300_000;
 const MOST_SOLVED_STEPS: usize = 2_000;
@@ -38,14 +41,39 @@ pub fn to_distant(
     SYMBOLIC_STEPS.into_iter().take(tries).find_map(|symbolic| {
         let is_far = |step: &&Step| distances[&system.transitions[step.transition].to] >= symbolic;
         let fixed: Vec<Step> = walked.iter().take_while(is_far).cloned().collect();
-        let (location, values) = system.replay(&fixed)?;
-        let rest = resumed(system, location, &values);
-        let mut unrolling = Unrolling::new(&rest, &Dominators::new(&rest), rounds, Some(target + 1))?;
-        let Bounded::Run(last) = unrolling.find(solver, target + 1, condition, (0, rounds), effort) else {
-            return None;
-        };
-        Some([&fixed[..], &last[1..]].concat())
+        solve_rest(system, solver, &fixed, (target, condition), rounds, effort)
     })
+}
+
+/// Takes a run to the target that just misses the condition, and lets the solver choose its last rounds again.
+pub fn finish(
+    system: &System,
+    tree: &Dominators,
+    solver: &mut Solver,
+    near_miss: Vec<Step>,
+    target: Location,
+    condition: &Term,
+) -> Option<Vec<Step>> {
+    let transitions = near_miss.iter().map(|step| &system.transitions[step.transition]);
+    let mut ends_of_rounds = transitions.positions(|step| tree.closes_loop(step.from, step.to));
+    let fixed = &near_miss[..=ends_of_rounds.nth_back(ROUNDS_CHOSEN_AGAIN)?];
+    solve_rest(system, solver, fixed, (target, condition), ROUNDS_CHOSEN_AGAIN + 1, Effort::SLIGHT)
+}
+
+/// The fixed steps, and after them some with up to this many rounds that meet the condition at the target.
+fn solve_rest(
+    system: &System,
+    solver: &mut Solver,
+    fixed: &[Step],
+    (target, condition): (Location, &Term),
+    rounds: usize,
+    effort: Effort,
+) -> Option<Vec<Step>> {
+    let (location, values) = system.replay(fixed)?;
+    let rest = resumed(system, location, &values);
+    let mut unrolling = Unrolling::new(&rest, &Dominators::new(&rest), rounds, Some(target + 1))?;
+    let Bounded::Run(last) = unrolling.find(solver, target + 1, condition, (0, rounds), effort) else { return None };
+    Some([fixed, &last[1..]].concat())
 }
 
 /// Walks to the location with no round of a loop, and chooses the last few steps again if the condition needs that.

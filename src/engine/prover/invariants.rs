@@ -92,7 +92,8 @@ pub fn orderings(left: &Term, right: &Term) -> [Term; 4] {
 /// Returns the conditions that the system's text suggests, and its *computed* variables: those that
 /// are assigned something other than an input.
 fn suggestions(system: &System, written: &[Term]) -> (Vec<Term>, FxHashSet<Variable>) {
-    let mut stated: Vec<Term> = written.iter().flat_map(Term::conjuncts).collect();
+    let written = written.iter().flat_map(Term::conjuncts).collect_vec();
+    let mut stated = written.clone();
     let mut from_assignments = Vec::new();
     let mut copies = Vec::new();
     let mut computed = FxHashSet::default();

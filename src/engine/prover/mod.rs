@@ -2,7 +2,7 @@
 //!
 //! A [`system::System`] is cut into loop-free segments (`dominators`) and encoded as formulas (`encoding`).
 //! [`Prover`] then proves a condition unreachable with slices and invariants (`slice`, `invariants`, `horn`), or finds
-//! a run to it (`unrolling`, `concrete_runs`). A run is reported only after it has been replayed on concrete values.
+//! a run to it (`unrolling`, `probing`, `concrete_runs`). A run is reported only after it has been replayed on concrete values.
 
 pub mod abstraction;
 pub mod concrete_runs;
@@ -18,8 +18,10 @@ mod intervals;
 mod invariants;
 pub mod listing;
 mod polynomials;
+mod probing;
 mod progress;
 pub mod reachability;
+mod relations;
 mod slice;
 pub mod system;
 pub mod termination;

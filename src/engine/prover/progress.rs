@@ -10,11 +10,16 @@
 
 use super::reachability::{NEAR_FACTS, Patience, Prover, Reach, Witness};
 use super::system::{Location, System};
-use crate::engine::logic::{Term, Variable, witness};
+use crate::engine::logic::{Kind, Term, Variable, witness};
+use crate::engine::solve::{Effort, Outcome, ordering};
 
 /// How many runs may suggest further witnesses for one query.
 const MOST_REFINEMENTS: usize = 40;
 const MOST_NONLINEAR_REFINEMENTS: usize = 4;
+const MOST_SYMMETRIC_REFINEMENTS: usize = 200;
+const MOST_SYMMETRIC_FACTS: usize = 24;
+/// A conjunction of such conditions as `y > x + 1` has no cases, and a guess settles it.
+const LARGEST_PLAIN_CONJUNCT: u32 = 9;
 
 /// Values to choose, and what they must satisfy.
 #[derive(Clone)]
@@ -68,6 +73,9 @@ impl Prover<'_> {
         patience: Patience,
     ) -> Reach {
         if let Some(answer) = self.stuck_by_first_guesses(location, given, alternatives) {
+            return answer;
+        }
+        if let Some(answer) = self.stuck_by_symmetry(location, given, alternatives) {
             return answer;
         }
         let mut has_guessed = false;
@@ -136,6 +144,42 @@ impl Prover<'_> {
             Reach::Unknown => None,
             answer => Some(answer),
         }
+    }
+
+    /// Where the earlier values are alike, as readings are to their median, witnesses are needed only for those that are
+    /// in order. `None` unless the facts that bear on them are symmetric too, and settle the query.
+    fn stuck_by_symmetry(&mut self, location: Location, given: &Term, alternatives: &[Alternative]) -> Option<Reach> {
+        let [Alternative { chosen, condition }] = alternatives else { return None };
+        let has_cases = |conjunct: &Term| conjunct.size() > LARGEST_PLAIN_CONJUNCT && conjunct.is_linear();
+        if chosen.is_empty() || !condition.conjuncts().iter().any(has_cases) {
+            return None;
+        }
+        let (chosen, condition) = witness::without_defined(chosen, condition);
+        let query = Term::exists(&chosen, &condition);
+        ordering(&query).filter(|_| !chosen.is_empty() && condition.is_linear())?;
+        let (encoding, knowledge, solver) = self.parts();
+        let (can_send, in_range) = (encoding.at(location, &query), encoding.at(location, given));
+        let Kind::Exists(chosen, condition) = can_send.kind() else { return None };
+        let slice = knowledge.slice(encoding, location, &in_range.and(&can_send.not()), MOST_SYMMETRIC_FACTS).formula;
+        let facts = slice.conjuncts().into_iter().filter(|fact| !fact.is_quantified());
+        let mut uncovered = Term::all(facts.chain([ordering(&slice)?]));
+        for _ in 0..MOST_SYMMETRIC_REFINEMENTS {
+            let values = match solver.model(&uncovered, Effort::BRIEF) {
+                Outcome::Model(values) => values,
+                Outcome::Unsatisfiable => return Some(Reach::Never),
+                Outcome::Unknown => return None,
+            };
+            if let Some(covered) = solver.generalise(chosen, condition, &values) {
+                uncovered = uncovered.and(&covered.not());
+                continue;
+            }
+            let pinned =
+                |variable: Variable| variable.term().equals(&values.apply(&encoding.value(location, variable)));
+            let has_those_values = Term::all(query.variables().into_iter().map(pinned));
+            let Reach::Run(witness) = self.reach(location, &has_those_values, Patience::Little) else { return None };
+            return self.is_disabled(&alternatives[0], &witness).then_some(Reach::Run(witness));
+        }
+        None
     }
 
     /// Judges the run by the alternative as it was written, not by what was derived from it.

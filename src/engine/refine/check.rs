@@ -1,7 +1,7 @@
 //! Claims and verdicts, and the choice between a reduced search and a full one.
 //!
 //! A full search finds a shortest counterexample, unless it grows large first. So it is the one that runs unless
-//! reduction is asked for. But when it is close to its limits, a small reduced search is tried too.
+//! reduction is asked for. But when it grows large, a small reduced search is tried too.
 //! A reduced search for a deadlock is skipped where pairs of components show that there is none.
 
 use super::checker::{Task, decide};
@@ -14,6 +14,8 @@ use std::time::Instant;
 
 /// A reduced search that nobody asked for gets the memory of the full one divided by this.
 const UNASKED_DIVISOR: usize = 32;
+/// A full search of so many takes some 10 ms.
+const MANY_STATES: usize = 40_000;
 
 /// In [`Model::Divergences`], deadlock freedom and determinism also forbid divergence.
 #[derive(Clone, Copy)]
@@ -39,8 +41,17 @@ pub struct Limits<'a> {
     pub deadline: Instant,
     /// Is told the number of states so far.
     pub progress: &'a dyn Fn(usize),
-    /// Whether to begin with a search that leaves out orders of independent steps, where that is sound.
-    pub reduces: bool,
+    pub reduction: Reduction,
+}
+
+/// When to try a search that leaves out orders of independent steps, where that is sound.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Reduction {
+    First,
+    /// Briefly as soon as the full search grows large, and again when that nears its limits.
+    Early,
+    /// Only when the full search nears its limits. That is for a notation in which a user can ask for it.
+    Late,
 }
 
 pub enum Verdict {
@@ -55,6 +66,12 @@ pub enum Verdict {
     Unexplored,
     /// No violation was found before the memory or the time ran out.
     TooLarge,
+}
+
+impl Verdict {
+    fn holds(&self) -> bool {
+        matches!(self, Verdict::Holds { .. })
+    }
 }
 
 pub struct Counterexample {
@@ -95,23 +112,29 @@ pub fn check(process: &Network, claim: Claim, limits: &Limits) -> Verdict {
         (limits.progress)(states);
         has_room(words, limits.stored_words)
     };
-    if limits.reduces {
+    if limits.reduction == Reduction::First {
         // A full search may still find a shallow violation where the reduced one ran out of room.
         return search(true, &may_go_on).or_else(|| search(false, &may_go_on)).unwrap_or(Verdict::TooLarge);
     }
     let late = limits.deadline - limits.deadline.saturating_duration_since(Instant::now()) / 4;
     let attempt = || search(true, &|_, words| has_room(words, limits.stored_words / UNASKED_DIVISOR));
-    let reduced = OnceCell::new();
+    let (brief, reduced) = (OnceCell::new(), OnceCell::new());
     let full = search(false, &|states, words| {
+        let brief_proof = || search(true, &|states, _| states <= MANY_STATES / 4).filter(Verdict::holds);
+        if limits.reduction == Reduction::Early && states > MANY_STATES && brief.get_or_init(brief_proof).is_some() {
+            return false;
+        }
         if words > afforded(limits.stored_words) / 2 || Instant::now() >= late {
             // Any other verdict waits, as the full search may yet find a shortest counterexample.
-            if let Some(Verdict::Holds { .. }) = reduced.get_or_init(attempt) {
+            if reduced.get_or_init(attempt).as_ref().is_some_and(Verdict::holds) {
                 return false;
             }
         }
         may_go_on(states, words)
     });
-    full.or_else(|| reduced.into_inner().unwrap_or_else(attempt)).unwrap_or(Verdict::TooLarge)
+    full.or(brief.into_inner().flatten())
+        .or_else(|| reduced.into_inner().unwrap_or_else(attempt))
+        .unwrap_or(Verdict::TooLarge)
 }
 
 /// A proof of deadlock freedom that needs no search of the whole network.

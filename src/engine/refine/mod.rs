@@ -28,7 +28,7 @@ mod tests;
 mod walks;
 pub mod wording;
 
-pub use check::{Claim, Counterexample, Limits, Verdict, Violation, check};
+pub use check::{Claim, Counterexample, Limits, Reduction, Verdict, Violation, check};
 pub use lts::{Action, Lts, LtsState, Status};
 pub use network::{Network, Rule};
 pub use product::{DEADLOCKED, FAULTY, Product, STOPPED, UNEXPLORED};

@@ -117,13 +117,14 @@ impl Solver {
             if !matches!(outcome, Outcome::Unknown) {
                 return outcome;
             }
+            self.work += effort.as_work();
         }
         Outcome::Unknown
     }
 
     /// The settings that stop Z3 at the effort or at the deadline. `None` if the deadline has passed.
     pub(super) fn limits(&self, effort: Effort) -> Option<Vec<(&'static str, Setting)>> {
-        let remaining = self.deadline.checked_duration_since(Instant::now())?;
+        let remaining = self.deadline.checked_duration_since(Instant::now()).filter(|_| !self.is_out_of_time())?;
         // To Z3, both 0 and `u32::MAX` mean that there is no limit.
         let milliseconds = remaining.as_millis().clamp(1, u128::from(u32::MAX - 1)) as u32;
         Some(vec![("rlimit", Setting::Number(effort.0)), ("timeout", Setting::Number(milliseconds))])

@@ -58,6 +58,7 @@ impl Solver {
         }
         let stopwatch = Stopwatch::for_solver_call(self);
         let answer = self.in_private_context(|| run_spacer(parameters, clauses, &settings));
+        self.work += if matches!(answer, HornAnswer::Unknown) { effort } else { Effort::SLIGHT }.as_work();
         let settled = match answer {
             HornAnswer::Safe(_) => Some(("safe", "Z3's Spacer")),
             HornAnswer::Unsafe => Some(("unsafe", "Z3's Spacer")),

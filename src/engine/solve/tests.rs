@@ -2,10 +2,11 @@
 //!
 //! The formulas have the integer variables 0 to 3 and the Boolean variables 4 and 5.
 
-use super::{Effort, Outcome, Solver, quick};
+use super::{Effort, Outcome, Solver, learning, ordering, quick};
 use crate::engine::logic::Operator::{And, Divide, Equal, Less, LessEqual, Modulo, Multiply, Or};
 use crate::engine::logic::{Sort, Term, Valuation, Value, Variable, witness};
 use fastrand::Rng;
+use itertools::Itertools;
 use std::time::{Duration, Instant};
 
 fn number(random: &mut Rng, depth: u32) -> Term {
@@ -62,6 +63,56 @@ fn quick_answers_are_those_of_z3() {
         }
     }
     assert!(satisfiable > 40 && unsatisfiable > 40, "{satisfiable} and {unsatisfiable}");
+}
+
+#[test]
+fn learnt_answers_are_those_of_z3() {
+    let mut settled = [0, 0];
+    for (mut random, mut solver) in cases() {
+        let formula = Term::all((0..random.usize(3..12)).map(|_| condition(&mut random, 3)));
+        let Ok(outcome) = learning::outcome(&formula, &formula.variables(), Effort::BRIEF, &mut 0) else { continue };
+        match &outcome {
+            Outcome::Model(values) => assert!(values.satisfies(&formula), "{formula:?}"),
+            _ => assert!(!z3_finds_a_model(&mut solver, &formula), "{formula:?}"),
+        }
+        settled[usize::from(matches!(outcome, Outcome::Model(_)))] += 1;
+    }
+    assert!(settled.iter().all(|&count| count > 40), "{settled:?}");
+}
+
+#[test]
+fn a_formula_with_products_is_refuted_only_if_no_small_values_meet_it() {
+    let variables = [0, 1, 2].map(|position| Variable::numbered(position, Sort::Int));
+    let mut refuted = 0;
+    for (mut random, mut solver) in cases() {
+        let mut operand = || variables[random.usize(..3)].term().offset(random.i32(-1..2));
+        let sides = (0..8).map(|side| operand().binary([Multiply, Divide, Modulo, Multiply][side % 4], &operand()));
+        let comparisons = sides.collect_vec().into_iter().tuples().collect_vec();
+        let compare = |(left, right): (Term, Term)| left.binary([Less, LessEqual, Equal][random.usize(..3)], &right);
+        let is_small = |variable: Variable| {
+            Term::integer(-3).at_most(&variable.term()).and(&variable.term().below(&Term::integer(4)))
+        };
+        let formula = Term::all(comparisons.into_iter().map(compare).chain(variables.map(is_small)));
+        if let Some(Outcome::Unsatisfiable) = solver.linearise(&formula) {
+            refuted += 1;
+            for values in [-3..4, -3..4, -3..4].into_iter().multi_cartesian_product() {
+                let instance = variables.into_iter().zip(values.into_iter().map(Term::integer)).collect_vec();
+                assert!(formula.with(&instance).is_false(), "{formula:?}");
+            }
+        }
+    }
+    assert!(refuted > 20, "{refuted}");
+}
+
+#[test]
+fn an_order_is_assumed_only_of_variables_that_are_alike() {
+    let [bids, flags] = [Sort::Int, Sort::Bool].map(|sort| (0..5).map(|_| Variable::fresh(sort).term()).collect_vec());
+    let is_valid = |(bid, flag): (&Term, &Term)| flag.implies(&Term::integer(0).below(bid));
+    let alike = Term::all(bids.iter().zip(&flags).map(is_valid));
+    assert_eq!(ordering(&alike).map(|order| order.conjuncts().len()), Some(4));
+    // Each bid occurs just as the others do, but only a rotation keeps the ring.
+    let ring = Term::all(bids.iter().circular_tuple_windows().map(|(one, next)| one.equals(&next.offset(1)).not()));
+    assert_eq!(ordering(&ring), None);
 }
 
 #[test]

@@ -6,10 +6,9 @@
 use super::Question;
 use crate::base::diagnostic::{Code, Diagnostic};
 use crate::engine::solve::Solver;
-use std::time::{Duration, Instant};
 
 /// Only a warning is at stake, so a doubt is not pursued for the whole time-out.
-const TIME_FOR_A_DOUBT: Duration = Duration::from_secs(5);
+const WORK_FOR_A_DOUBT: u64 = 3_000_000;
 
 /// A way in which a proved claim may say nothing.
 pub struct Doubt {
@@ -45,10 +44,9 @@ impl Doubt {
         solver: &mut Solver,
         proves: impl FnOnce(&Question, &mut Solver) -> bool,
     ) -> Option<Diagnostic> {
-        let deadline = solver.deadline;
-        solver.deadline = deadline.min(Instant::now() + TIME_FOR_A_DOUBT);
+        let limit = solver.limit_work(WORK_FOR_A_DOUBT);
         let is_confirmed = !solver.is_out_of_time() && proves(&self.invariant, solver);
-        solver.deadline = deadline;
+        solver.restore(limit);
         is_confirmed.then_some(self.warning)
     }
 }

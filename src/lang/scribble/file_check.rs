@@ -14,10 +14,9 @@ use crate::lang::journal::Journal;
 use crate::lang::{Options, Session};
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
-use std::time::{Duration, Instant};
 
-/// Trying repairs may take this long, and a few times as long as the check itself.
-const REPAIR_TIME: Duration = Duration::from_secs(2);
+/// Trying repairs may take this much of the solver's work, and a few times as much as the check itself.
+const REPAIR_WORK: u64 = 1_000_000;
 
 impl From<&Options> for Settings {
     fn from(options: &Options) -> Settings {
@@ -38,7 +37,7 @@ pub struct Evidence {
     pub loop_outsiders: Vec<(Span, RoleId)>,
     pub is_cut_short: bool,
     pub causes: Causes,
-    time_taken: Duration,
+    work: u64,
 }
 
 /// The check of a Scribble file's protocols, before their properties. Its repairs are proposals, not yet tried.
@@ -70,6 +69,7 @@ struct Outcome {
     /// `None` if it could not be built.
     roles: Option<usize>,
     assertions: Vec<Span>,
+    work: u64,
 }
 
 /// Checks the protocols of the text as it was given, and keeps the journal.
@@ -85,10 +85,9 @@ pub fn finish(session: &mut Session, mut checked: Checked, early: &dyn Fn(&Repor
         let mut outline = checked.report.clone();
         outline.forget_repairs();
         early(&session.conclude(outline));
-        let deadline = session.solver.deadline;
-        session.solver.deadline = deadline.min(Instant::now() + REPAIR_TIME + 4 * checked.evidence.time_taken);
+        let limit = session.solver.limit_work(REPAIR_WORK + 4 * checked.evidence.work);
         let report = trials::offer_repairs(session, checked);
-        session.solver.deadline = deadline;
+        session.solver.restore(limit);
         report
     } else {
         checked.report.forget_repairs();
@@ -118,7 +117,6 @@ fn check_each_protocol(
     settings: Settings,
     is_original: bool,
 ) -> (Report, Evidence) {
-    let started = Instant::now();
     let journal = if is_original { session.journal.clone() } else { Journal::default() };
     let mut report = Report::new(source);
     let mut evidence = Evidence::default();
@@ -144,6 +142,7 @@ fn check_each_protocol(
             evidence.causes.add(number, &outcome.diagnostics[outcome.first_finding..]);
             evidence.loop_outsiders.extend(outcome.loop_outsiders);
             evidence.is_cut_short |= outcome.is_cut_short;
+            evidence.work += outcome.work;
             found.extend(outcome.diagnostics);
             notes.extend(outcome.notes);
         }
@@ -165,7 +164,6 @@ fn check_each_protocol(
     });
     report.tidy();
     evidence.obligations = (is_whole == Some(true)).then_some(obligations);
-    evidence.time_taken = started.elapsed();
     (report, evidence)
 }
 
@@ -197,6 +195,7 @@ fn check_one(
     obligations: &mut Vec<Obligation>,
 ) -> Outcome {
     let mut outcome = Outcome::default();
+    let earlier_work = session.solver.work();
     let purpose = Purpose::Checking { unfair: settings.unfair, solver: &mut session.solver };
     let (prepared, definitions) = file.build_with_definitions(number, purpose, &mut outcome.diagnostics);
     outcome.definitions = definitions;
@@ -212,5 +211,6 @@ fn check_one(
         obligations.extend(findings.obligations);
     }
     blame_deadline(&mut outcome.diagnostics, session.solver.deadline);
+    outcome.work = session.solver.work() - earlier_work;
     outcome
 }

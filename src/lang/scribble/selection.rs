@@ -5,6 +5,7 @@ use super::model::{Layout, Protocol, RoleId};
 use crate::base::diagnostic::{Code, Diagnostic, listing};
 use crate::base::report::Report;
 use crate::base::source::{Source, Span};
+use crate::engine::solve::Solver;
 use crate::engine::temporal::Undecided;
 use crate::lang::{Language, Session};
 use itertools::Itertools;
@@ -52,6 +53,17 @@ pub fn build(session: &mut Session, source: Source, protocol: Option<&str>) -> R
     Ok((report, built))
 }
 
+/// [`build`] for a command that follows runs.
+pub fn build_to_follow(
+    session: &mut Session,
+    source: Source,
+    protocol: Option<&str>,
+) -> Result<(Report, Vec<Prepared>), String> {
+    let (report, built) = build_for(session, source, protocol, |solver| Purpose::Following(solver))?;
+    expect_global(&report)?;
+    Ok((report, built))
+}
+
 /// For the report of a build. `Err` is a usage error.
 pub fn expect_global(report: &Report) -> Result<(), String> {
     super::sizes::expect_one_size(&report.sources)?;
@@ -88,6 +100,16 @@ pub fn build_as(
     protocol: Option<&str>,
     layout: Option<Layout>,
 ) -> Result<(Report, Vec<Prepared>), String> {
+    let unfair = session.options.unfair;
+    build_for(session, source, protocol, |solver| layout.map_or(Purpose::Checking { unfair, solver }, Purpose::LaidOut))
+}
+
+fn build_for<'layout>(
+    session: &mut Session,
+    source: Source,
+    protocol: Option<&str>,
+    purpose: impl for<'solver> Fn(&'solver mut Solver) -> Purpose<'solver, 'layout>,
+) -> Result<(Report, Vec<Prepared>), String> {
     expect_scribble(session, &source)?;
     let mut report = Report::new(source);
     let Report { sources, diagnostics, tally, protocols, .. } = &mut report;
@@ -102,10 +124,7 @@ pub fn build_as(
         tally.protocols = chosen.len();
         tally.lone_protocols = file.systems().len();
         *protocols = file.heads();
-        let build = |(number, ..): (usize, String, bool)| {
-            let checking = Purpose::Checking { unfair: session.options.unfair, solver: &mut session.solver };
-            file.build(number, layout.map_or(checking, Purpose::LaidOut), diagnostics)
-        };
+        let build = |(number, ..): (usize, String, bool)| file.build(number, purpose(&mut session.solver), diagnostics);
         Ok(chosen.into_iter().filter_map(build).collect())
     });
     let built = built.transpose()?.unwrap_or_default();

@@ -67,8 +67,6 @@ impl Request<'_> {
 
     fn compare_changed(self, session: &mut Session, report: &mut Report, pairs: &[&(Summary, Option<Summary>)]) {
         let unfair = session.options.unfair;
-        // Most mixes that fail give only one line of the report.
-        session.solver.takes_any_values = true;
         let old_file = if self.new.is_some() { report.sources.add(self.old.source.clone()) } else { FileId::MAIN };
         let mut versions = |outline: &Outline, file: FileId, names: Vec<&str>| {
             let mut found = Vec::new();

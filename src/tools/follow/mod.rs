@@ -182,6 +182,19 @@ impl<'a> Follower<'a> {
             .filter(|(_, edge)| edge.sent_action(protocol).is_some() && !protocol.spawning.is_twin(edge))
     }
 
+    /// The same, and those of later blocks of a `par` that could be taken now, if the graph has the blocks in sequence.
+    pub fn open_edges(&self) -> Vec<(EdgeId, &'a Edge)> {
+        let Stepper { protocol, graph, ref blocks, .. } = self.stepper;
+        let mut open = self.next_edges().collect_vec();
+        let in_blocks = open.iter().map(|(_, edge)| *edge).filter(|edge| blocks.contain(edge)).collect_vec();
+        let is_later = |&action: &ActionId| in_blocks.iter().any(|edge| blocks.later_with(action, edge).is_some());
+        for action in protocol.actions.indices().filter(|&action| !protocol.is_pick(action)).filter(is_later) {
+            let edges = self.stepper.ways(&self.symbolic(action)).into_iter().map(|(edge, _)| edge).unique();
+            open.extend(edges.map(|edge| (edge, &graph.edges[edge])).filter(|(_, edge)| blocks.contain(edge)));
+        }
+        open
+    }
+
     /// What the invariants ask of the message on its arrival.
     fn arrival_condition(&self, sent: &Sent) -> Term {
         evaluate(&self.arrivals[sent.action].guard, &self.latest, &sent.slots)
@@ -287,7 +300,7 @@ impl<'a> Follower<'a> {
             let action = &protocol.actions[id];
             format!("{} from {} to {}", protocol.quote(id), protocol.roles[action.from], protocol.roles[action.to])
         };
-        let expected = self.next_edges().filter_map(|(_, edge)| edge.action()).unique().take(MOST_EXPECTED);
+        let expected = self.open_edges().into_iter().filter_map(|(_, edge)| edge.action()).unique().take(MOST_EXPECTED);
         Diagnostic::error(Code::Nonconforming, first.span(protocol), message)
             .here(format!("expected {}", listing(expected.map(describe), "or")))
     }

@@ -5,7 +5,6 @@ use crate::base::diagnostic::{Code, Diagnostic, Note, Verdict};
 use crate::base::report::Report;
 use crate::base::source::{Source, Span};
 use crate::lang::scribble::check::{Prepared, Purpose, Settings};
-use crate::lang::scribble::model::Layout;
 use crate::lang::scribble::model::Protocol;
 use crate::lang::scribble::selection::{self, named, only};
 use crate::lang::{Session, scribble};
@@ -57,7 +56,16 @@ pub fn followable(
     source: Source,
     name: Option<&str>,
 ) -> Result<(Report, Option<Followable>), String> {
-    let (mut report, built) = selection::build(session, source.clone(), name)?;
+    let built = selection::build_to_follow(session, source.clone(), name)?;
+    with_claims(session, source, name, built)
+}
+
+fn with_claims(
+    session: &mut Session,
+    source: Source,
+    name: Option<&str>,
+    (mut report, built): (Report, Vec<Prepared>),
+) -> Result<(Report, Option<Followable>), String> {
     if report.verdict() == Verdict::Empty {
         return Err(format!("{} has no protocol", source.path.display()));
     } else if !report.diagnostics.is_empty() {
@@ -88,7 +96,9 @@ pub fn followable_role(
     role: &str,
 ) -> Result<(Report, Option<Followable>), String> {
     let Some((mut report, prepared)) = selection::build_local_role(session, &source, name, role)? else {
-        let (mut report, mut followable) = followable(session, source, name)?;
+        let built = selection::build_for_role(session, &source, name, Some(role))?;
+        selection::expect_global(&built.0)?;
+        let (mut report, mut followable) = with_claims(session, source, name, built)?;
         for invariant in followable.iter_mut().flat_map(|followable| followable.claims.invariants.drain(..)) {
             let text = format!("one role's log cannot settle `{}`", invariant.text);
             report.notes.push(Note { span: invariant.span, text, label: "not checked" });
@@ -107,13 +117,13 @@ pub fn followable_role(
 }
 
 /// The errors of scope, and the warnings about assertions that ask too much of an opaque type.
-fn faults_of_variables(session: &Session, source: Source, name: Option<&str>) -> Vec<Diagnostic> {
+fn faults_of_variables(session: &mut Session, source: Source, name: Option<&str>) -> Vec<Diagnostic> {
     let mut report = Report::new(source);
     let Report { sources, diagnostics, .. } = &mut report;
     scribble::read(sources, session.language, &session.options.include, diagnostics, |file, diagnostics| {
         for (number, written, is_aux) in file.protocols() {
             if name.map_or(!is_aux, |name| name == written)
-                && let Some(prepared) = file.build(number, Purpose::LaidOut(Layout::Interleaved), diagnostics)
+                && let Some(prepared) = file.build(number, Purpose::Following(&mut session.solver), diagnostics)
             {
                 diagnostics.extend(prepared.scope_faults(Settings::from(session.options), file.spelling()));
             }

@@ -4,7 +4,7 @@
 //! An undo log of the registers lets the exact follower restart from a [`Checkpoint`].
 //!
 //! It never refuses a message. On an overflow, a false guard or several enabled edges it gives up, and the follower
-//! judges. It matches early messages with edges by the same rule as the follower, that of [`matching_message`].
+//! judges. It matches early messages with edges by the same rule as the follower, that of `Blocks::matching`.
 
 use super::payload::{Payload, Reader};
 use super::strings::{Strings, Table, bytes_of};
@@ -13,8 +13,8 @@ use crate::engine::logic::compiled::{Compiled, small};
 use crate::engine::logic::{Sort, Term, Variable};
 use crate::engine::prover::system::Transition;
 use crate::lang::scribble::model::ActionId;
-use crate::lang::scribble::model::asynchrony::matching_message;
 use crate::lang::scribble::model::graph::{Edge, NodeId, Passage};
+use crate::lang::scribble::model::overtaking::Due;
 use crate::lang::scribble::model::stepper::{Position, Stepper, Values};
 use crate::tools::follow::Follower;
 use crate::tools::follow::record::Record;
@@ -67,6 +67,7 @@ pub struct FastPath<'a> {
     /// False if the graph has what the fast path cannot follow: copies, picks, or messages that are never sent.
     is_usable: bool,
     early: VecDeque<Early>,
+    due: Due,
     /// It goes back to the oldest checkpoint that is still of use.
     undo_log: VecDeque<Undo>,
     /// How many entries have been dropped from the front of the undo log.
@@ -87,6 +88,7 @@ pub struct Parked {
 struct Backlog {
     strings: Table,
     early: VecDeque<Early>,
+    due: Due,
     undo_log: VecDeque<Undo>,
     forgotten: usize,
 }
@@ -177,6 +179,7 @@ impl<'a> FastPath<'a> {
             is_set: vec![false; size],
             node: 0,
             early: VecDeque::new(),
+            due: Due::default(),
             undo_log: VecDeque::new(),
             forgotten: 0,
         }
@@ -200,6 +203,7 @@ impl<'a> FastPath<'a> {
         }
         self.node = position.node;
         self.early.clear();
+        self.due = Due::default();
         self.undo_log.clear();
         Some(())
     }
@@ -209,7 +213,13 @@ impl<'a> FastPath<'a> {
         let registers = registers.map(|(&value, &is_set)| is_set.then_some(value)).collect();
         let rest = (!self.early.is_empty() || !self.strings.table.is_empty()).then(|| {
             let (early, undo_log) = (take(&mut self.early), take(&mut self.undo_log));
-            Box::new(Backlog { strings: take(&mut self.strings.table), early, undo_log, forgotten: self.forgotten })
+            Box::new(Backlog {
+                strings: take(&mut self.strings.table),
+                early,
+                due: take(&mut self.due),
+                undo_log,
+                forgotten: self.forgotten,
+            })
         });
         Parked { node: self.node, registers, rest }
     }
@@ -221,12 +231,14 @@ impl<'a> FastPath<'a> {
         }
         match rest {
             Some(rest) => {
-                let Backlog { strings, early, undo_log, forgotten } = *rest;
+                let Backlog { strings, early, due, undo_log, forgotten } = *rest;
+                self.due = due;
                 (self.strings.table, self.early, self.undo_log, self.forgotten) = (strings, early, undo_log, forgotten);
             }
             None => {
                 self.strings.table = Table::default();
                 self.early.clear();
+                self.due = Due::default();
                 self.undo_log.clear();
             }
         }
@@ -269,8 +281,7 @@ impl<'a> FastPath<'a> {
         let (latest, values): (Values, Values) =
             bindings.partition(|(variable, _)| follower.latest.contains_key(variable));
         follower.latest = latest;
-        follower.stepper.positions =
-            vec![Position { node: checkpoint.node, values, early: Vec::new(), learnt: Term::truth(true) }];
+        follower.stepper.positions = vec![Position { node: checkpoint.node, ..Position::start(&values) }];
     }
 
     fn term(&self, register: Variable, word: i64) -> Term {
@@ -314,7 +325,7 @@ impl<'a> FastPath<'a> {
         for id in stepper.graph.leaving(self.node) {
             let edge = &stepper.graph.edges[id];
             can_wait |= edge.action().is_some();
-            let matched = matching_message(stepper.protocol, edge, self.early.iter().map(|message| message.action));
+            let matched = stepper.blocks.matching(edge, self.early.iter().map(|message| message.action));
             if matched.is_none() && edge.action().is_some() {
                 continue;
             }
@@ -331,6 +342,8 @@ impl<'a> FastPath<'a> {
         if can_wait && matched.is_none() {
             return None;
         }
+        let actions = self.early.iter().map(|message| message.action);
+        self.due = stepper.blocks.after(take(&mut self.due), &stepper.graph.edges[id], actions, matched)?;
         self.load_payload(matched);
         self.commands[id].as_ref()?.assign(&mut self.slots, &mut self.is_set, &mut self.undo_log)?;
         if let Some(index) = matched {

@@ -268,7 +268,7 @@ fn test_role(
         Some((protocol, role)) => (Some(protocol), role),
         None => (manifest.protocol.as_ref().map(|name| name.text.as_str()), tested.as_str()),
     };
-    let (unchecked, built) = selection::build(session, source, protocol_name)?;
+    let (unchecked, built) = selection::build_to_follow(session, source, protocol_name)?;
     let prepared = only(with_role(built, Some(role))?, named, "'protocol'")?;
     let Some(prepared) = prepared.filter(|_| report.verdict() != Verdict::Failed).map(Prepared::into_whole) else {
         return Ok((report, Vec::new()));

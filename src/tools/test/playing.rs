@@ -210,7 +210,8 @@ impl<'a> Player<'a> {
             let progress_before = self.coverage.progress;
             let is_own_crash =
                 |edge: &Edge| edge.is_crash(self.protocol) && edge.sender(self.protocol) == Some(self.role);
-            let next_edges = self.follower.next_edges().filter(|(_, edge)| !is_own_crash(edge)).map(|(edge, _)| edge);
+            let next_edges =
+                self.follower.open_edges().into_iter().filter(|(_, edge)| !is_own_crash(edge)).map(|(edge, _)| edge);
             let (by_role, mut by_driver): (Vec<EdgeId>, Vec<EdgeId>) =
                 next_edges.partition(|&edge| self.graph.edges[edge].sender(self.protocol) == Some(self.role));
             let attempts = self.coverage.aim_at(aim);

@@ -160,7 +160,8 @@ impl Traced for Tracer<'_> {
     }
 
     fn step_at_random(&mut self, random: &mut fastrand::Rng) -> Result<Option<String>, Refusal> {
-        let mut actions = self.follower.next_edges().filter_map(|(_, edge)| edge.action()).unique().collect_vec();
+        let mut actions =
+            self.follower.open_edges().into_iter().filter_map(|(_, edge)| edge.action()).unique().collect_vec();
         random.shuffle(&mut actions);
         for action in actions {
             if let Some(caption) = self.take_drawn(&self.follower.symbolic(action), Some(random))? {

@@ -82,7 +82,10 @@ fn as_process(machine: &Json) -> String {
             for value in 0..=if name.is_some() { generate::HIGHEST } else { 0 } {
                 let mut values = values.clone();
                 values.extend(name.clone().map(|name| (name, value)));
-                let assertion = edge["assertion"].as_str().filter(|_| edge["direction"] == "send");
+                // The condition of a receive matters only if it tells apart the transitions of one message.
+                let is_twin = |other: &&Json| ["from", "peer", "label"].iter().all(|key| other[key] == edge[key]);
+                let is_split = edges.iter().filter(is_twin).count() > 1;
+                let assertion = edge["assertion"].as_str().filter(|_| edge["direction"] == "send" || is_split);
                 if assertion.is_none_or(|text| crate::expression::parse(text).holds(&values)) {
                     let next = states.insert_full((edge["to"].as_u64().unwrap(), values)).0;
                     let event = if name.is_some() { format!("{channel}!{value}") } else { channel.clone() };

@@ -11,7 +11,7 @@ use super::runs::Runs;
 use crate::engine::logic::{Operator, Sort, Term, Valuation, Value, Variable};
 use crate::engine::prover::reachability::{Gap, Witness};
 use crate::engine::prover::system::{Location, Step, System, Transition};
-use crate::engine::solve::Solver;
+use crate::engine::solve::{Effort, Solver};
 use itertools::Itertools;
 use num_traits::ToPrimitive;
 
@@ -33,6 +33,7 @@ pub fn long_run(
     location: Location,
     condition: &Term,
     may_abridge: bool,
+    effort: Effort,
     solver: &mut Solver,
 ) -> Option<Witness> {
     if condition.is_quantified() {
@@ -44,7 +45,7 @@ pub fn long_run(
     coverage.explore(Runs::EMPTY, solver);
     coverage.walk_loops(solver);
     if coverage.uncovered_groups > 0 {
-        coverage.search_accelerated(solver, goal);
+        coverage.search_accelerated(solver, goal, effort);
     }
     let mut writer =
         Writer { coverage: &coverage, may_abridge, run: Witness::new(Vec::new(), Valuation::default()), solver };

@@ -4,7 +4,7 @@
 //! each would take quadratic time, and could not unroll a million rounds. So the cheap methods come first:
 //!
 //! 1. [`slicing`] removes the variables that no branch depends on.
-//! 2. [`exploration`] steers concrete [`runs`] into each branch, as in concolic testing.
+//! 2. [`exploration`] steers concrete [`runs`] into each branch, as in concolic testing. If much is left, a [`Probe`] follows.
 //! 3. [`loops`] takes runs through many rounds at once, by [`acceleration`].
 //! 4. [`queries`] asks the prover about what is left.
 //!
@@ -25,14 +25,18 @@ mod slicing;
 
 pub use long_runs::long_run;
 
+use super::dominators::Dominators;
+use super::probing::Probe;
 use super::reachability::{Patience, Prover};
 use super::system::{Location, System};
 use crate::engine::logic::Variable;
-use crate::engine::solve::Stopwatch;
+use crate::engine::solve::{Solver, Stopwatch};
 use long_runs::Accelerated;
 use runs::{RunId, Runs};
 use rustc_hash::FxHashSet;
 use std::cell::OnceCell;
+
+const PROBING_FOR_A_GROUP: usize = 3_000;
 
 /// Whether some run takes a transition of a group.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -88,6 +92,9 @@ impl Coverage {
             coverage.mark_reached(System::START);
             coverage.explore(Runs::EMPTY, prover.solver);
         });
+        if coverage.has_many_uncovered_groups() {
+            coverage.logged_pass(prover, "extreme inputs", |coverage, prover| coverage.probe(prover.solver));
+        }
         if coverage.uncovered_groups > 0 {
             coverage.logged_pass(prover, "loop acceleration", |coverage, prover| coverage.walk_loops(prover.solver));
         }
@@ -95,6 +102,14 @@ impl Coverage {
             coverage.logged_pass(prover, "runs to the last branches", Coverage::cover_from_the_end);
         }
         coverage
+    }
+
+    /// Runs with extreme inputs go through many bands of a growing total at little cost.
+    fn probe(&mut self, solver: &mut Solver) {
+        let system = &self.runs.system;
+        let mut probe = Probe::everywhere(system, &Dominators::new(system));
+        probe.search(PROBING_FOR_A_GROUP * self.uncovered_groups, solver);
+        probe.taken().for_each(|number| self.mark_covered(number));
     }
 
     /// Nothing is covered yet.

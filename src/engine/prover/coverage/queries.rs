@@ -82,7 +82,7 @@ impl Coverage {
             Some("a brief reachability query")
         } else {
             let uncovered = self.uncovered_groups;
-            self.search_accelerated(prover.solver, number);
+            self.search_accelerated(prover.solver, number, Effort::USUAL);
             (self.uncovered_groups < uncovered).then_some("unrolling with accelerated loops")
         }
     }
@@ -132,7 +132,7 @@ impl Coverage {
     }
 
     /// Bounded model checking, with the accelerated loops as further transitions.
-    pub(super) fn search_accelerated(&mut self, solver: &mut Solver, number: usize) {
+    pub(super) fn search_accelerated(&mut self, solver: &mut Solver, number: usize, effort: Effort) {
         if self.runs.system.transitions.len() == self.originals {
             return;
         }
@@ -140,7 +140,7 @@ impl Coverage {
         let transition = system.transitions[number].clone();
         let mut prover = Prover::new(solver, || system, Vec::new());
         let found = ACCELERATED_ROUNDS.into_iter().find_map(|rounds| {
-            match prover.unroll(transition.from, &transition.guard, (0, rounds), Effort::USUAL) {
+            match prover.unroll(transition.from, &transition.guard, (0, rounds), effort) {
                 Bounded::Run(steps) => Some(steps),
                 _ => None,
             }

@@ -16,6 +16,7 @@
 use super::{FAR_FACTS, Patience, Prover, Reach, Witness};
 use crate::engine::logic::Term;
 use crate::engine::prover::listing::Budget;
+use crate::engine::prover::probing::Probe;
 use crate::engine::prover::system::{Location, Step, System};
 use crate::engine::prover::unrolling::{Bounded, Unrolling};
 use crate::engine::prover::{concrete_runs, coverage, enumeration, horn};
@@ -42,6 +43,10 @@ pub enum Attempt {
     GuessedInvariants,
     /// Bounded model checking, up to this many rounds.
     Unroll(usize, Effort),
+    /// Search the runs with extreme inputs, up to this effort in all.
+    Probe(usize),
+    /// Refute the condition with invariants that are guessed from the states of those runs.
+    ProbedInvariants,
     /// Refute the condition with inferred linear equalities and congruences.
     Congruences,
     /// Refute it with polynomial equalities that are guessed from runs.
@@ -49,7 +54,7 @@ pub enum Attempt {
     /// List the states one by one, while they are few.
     Enumeration(Budget),
     /// Search for a run that takes many rounds of a loop at once.
-    Acceleration,
+    Acceleration(Effort),
     /// Ask Z3's Horn solver for invariants that refute the condition.
     Spacer(Effort),
     /// Follow one concrete run for very many rounds.
@@ -71,14 +76,19 @@ const FIRST_ATTEMPTS: &[Attempt] = &[
 /// The attempts that follow while there is time. Short runs and easy invariants come first.
 const LATER_ATTEMPTS: &[Attempt] = &[
     Attempt::Unroll(2, Effort::USUAL),
+    Attempt::Probe(BRIEF_PROBE),
+    Attempt::ProbedInvariants,
     Attempt::Polynomials,
     Attempt::Unroll(12, Effort::SLIGHT),
     Attempt::Congruences,
+    Attempt::Probe(10 * BRIEF_PROBE),
+    Attempt::Acceleration(Effort::SLIGHT),
     Attempt::Enumeration(Budget::SMALL),
     Attempt::Spacer(Effort::SLIGHT),
-    Attempt::Acceleration,
-    Attempt::Unroll(12, Effort::BRIEF),
     Attempt::Spacer(Effort::BRIEF),
+    Attempt::Probe(300 * BRIEF_PROBE),
+    Attempt::Unroll(12, Effort::BRIEF),
+    Attempt::Acceleration(Effort::USUAL),
     Attempt::Enumeration(Budget::LARGE),
     Attempt::Unroll(64, Effort::USUAL),
     Attempt::Simulation,
@@ -86,7 +96,10 @@ const LATER_ATTEMPTS: &[Attempt] = &[
     Attempt::Unroll(4_096, Effort::USUAL),
     Attempt::Spacer(Effort::USUAL),
 ];
-const LATER_ATTEMPTS_WITH_LITTLE_PATIENCE: usize = 9;
+const LATER_ATTEMPTS_WITH_LITTLE_PATIENCE: usize = 11;
+
+/// It takes about a millisecond.
+const BRIEF_PROBE: usize = 30_000;
 
 /// After this many unrollings for single locations, one of the whole system is cheaper.
 const MOST_UNROLLING_MISSES: usize = 8;
@@ -103,10 +116,12 @@ impl fmt::Display for Attempt {
             Attempt::FiniteStates => write!(formatter, "the list of all states"),
             Attempt::GuessedInvariants => write!(formatter, "guessed invariants"),
             Attempt::Unroll(rounds, _) => write!(formatter, "unrolling {rounds} rounds"),
+            Attempt::Probe(_) => write!(formatter, "extreme inputs"),
+            Attempt::ProbedInvariants => write!(formatter, "invariants from extreme runs"),
             Attempt::Congruences => write!(formatter, "congruences"),
             Attempt::Polynomials => write!(formatter, "polynomial equalities"),
             Attempt::Enumeration(_) => write!(formatter, "enumeration of states"),
-            Attempt::Acceleration => write!(formatter, "acceleration"),
+            Attempt::Acceleration(_) => write!(formatter, "acceleration"),
             Attempt::Spacer(_) => write!(formatter, "Spacer"),
             Attempt::Simulation => write!(formatter, "simulation"),
         }
@@ -124,6 +139,7 @@ struct Query<'a> {
     may_unroll: bool,
     /// False once Spacer has said that a run exists. It does not give the run.
     may_be_unreachable: bool,
+    probe: Option<Probe>,
 }
 
 impl Prover<'_> {
@@ -167,8 +183,15 @@ impl Prover<'_> {
         if self.solver.is_out_of_time() && !condition.is_false() {
             return None;
         }
-        let mut query =
-            Query { location, condition, patience, fewest_rounds: 1, may_unroll: true, may_be_unreachable: true };
+        let mut query = Query {
+            location,
+            condition,
+            patience,
+            fewest_rounds: 1,
+            may_unroll: true,
+            may_be_unreachable: true,
+            probe: None,
+        };
         for &attempt in FIRST_ATTEMPTS {
             if let Some(reach) = self.attempt(attempt, &mut query) {
                 return Some((reach, attempt));
@@ -196,7 +219,13 @@ impl Prover<'_> {
         match attempt {
             Attempt::Slices => self.try_slices(location, condition, FAR_FACTS).then_some(Reach::Never),
             Attempt::CompleteSlice => self.try_slices(location, condition, &[usize::MAX]).then_some(Reach::Never),
-            Attempt::Intervals if self.has_many_divisions() => self.try_intervals(location, condition),
+            Attempt::Intervals if self.has_many_divisions() => {
+                self.try_intervals(location, condition).or_else(|| self.try_probe(query, BRIEF_PROBE))
+            }
+            Attempt::Probe(effort) => self.try_probe(query, effort),
+            Attempt::ProbedInvariants => {
+                self.guess_from_probe(query.probe.as_ref()?).then(|| self.try_known_invariants(query))?
+            }
             Attempt::ConcretePrefix(rounds) => {
                 let (encoding, _, solver) = self.parts();
                 let steps =
@@ -222,7 +251,7 @@ impl Prover<'_> {
             }
             Attempt::Polynomials => self.guess_polynomials(condition).then(|| self.try_known_invariants(query))?,
             Attempt::Enumeration(budget) => self.try_enumeration(location, condition, budget),
-            Attempt::Acceleration if query.patience != Patience::Little => self.try_acceleration(query),
+            Attempt::Acceleration(effort) if query.patience != Patience::Little => self.try_acceleration(query, effort),
             Attempt::Spacer(effort) if query.may_be_unreachable => self.try_spacer(query, effort),
             Attempt::Simulation => {
                 let (encoding, _, solver) = self.parts();
@@ -233,7 +262,7 @@ impl Prover<'_> {
             Attempt::Intervals
             | Attempt::Unroll(..)
             | Attempt::Congruences
-            | Attempt::Acceleration
+            | Attempt::Acceleration(_)
             | Attempt::Spacer(_) => None,
         }
     }
@@ -244,6 +273,29 @@ impl Prover<'_> {
         }
         let (encoding, _, solver) = self.parts();
         let steps = concrete_runs::without_loops(&encoding.system, &encoding.tree, solver, location, condition)?;
+        Some(self.replay(steps, location, condition)).filter(|reach| matches!(reach, Reach::Run(_)))
+    }
+
+    fn try_probe(&mut self, query: &mut Query, effort: usize) -> Option<Reach> {
+        let Query { location, condition, .. } = *query;
+        let (encoding, _, solver) = self.parts();
+        let probe = query
+            .probe
+            .get_or_insert_with(|| Probe::towards(&encoding.system, &encoding.tree, location, condition, solver));
+        let steps = probe.search(effort, solver).or_else(|| {
+            concrete_runs::finish(&encoding.system, &encoding.tree, solver, probe.nearest_miss()?, location, condition)
+        })?;
+        let transitions = steps.iter().map(|step| &encoding.system.transitions[step.transition]);
+        let rounds = transitions.filter(|step| encoding.tree.closes_loop(step.from, step.to)).count();
+        // An input with no bound may do in one round what the probe did in many.
+        let most_rounds = rounds.min(12);
+        if query.fewest_rounds < rounds
+            && let Bounded::Run(shorter) =
+                self.unroll(location, condition, (query.fewest_rounds, most_rounds), Effort::SLIGHT)
+            && let run @ Reach::Run(_) = self.replay(shorter, location, condition)
+        {
+            return Some(run);
+        }
         Some(self.replay(steps, location, condition)).filter(|reach| matches!(reach, Reach::Run(_)))
     }
 
@@ -298,9 +350,9 @@ impl Prover<'_> {
         }
     }
 
-    fn try_acceleration(&mut self, query: &Query) -> Option<Reach> {
+    fn try_acceleration(&mut self, query: &Query, effort: Effort) -> Option<Reach> {
         let may_abridge = query.patience == Patience::FullAbridged;
-        let run = coverage::long_run(&self.system, query.location, query.condition, may_abridge, self.solver)?;
+        let run = coverage::long_run(&self.system, query.location, query.condition, may_abridge, effort, self.solver)?;
         Some(if run.gaps.is_empty() {
             self.replay(run.steps, query.location, query.condition)
         } else {

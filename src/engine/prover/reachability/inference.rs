@@ -5,9 +5,18 @@
 
 use super::{MEDIUM_SLICE, Prover};
 use crate::engine::logic::{Term, Variable};
+use crate::engine::prover::probing::Probe;
 use crate::engine::prover::system::{Location, Transition};
 use crate::engine::prover::{congruences, equalities, invariants, polynomials};
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
+
+/// Each probe heads for its own condition, so a later one may see what an earlier one did not.
+const MOST_PROBES_GUESSED_FROM: usize = 2;
+
+/// With more, the false ones are first weeded out by concrete runs.
+const FEW_CANDIDATES: usize = 40;
+const SAMPLING_FOR_A_CANDIDATE: usize = 100;
 
 impl Prover<'_> {
     /// For each loop head, conditions that hold whenever a run is there.
@@ -48,7 +57,13 @@ impl Prover<'_> {
         if expects_copies {
             equalities::infer(encoding, knowledge, solver);
         }
-        let candidates = invariants::candidates(encoding, &written, &labels);
+        let mut candidates = invariants::candidates(encoding, &written, &labels);
+        let count: usize = candidates.iter().map(|(_, guesses)| guesses.len()).sum();
+        if count > FEW_CANDIDATES {
+            let mut probe = Probe::everywhere(&encoding.system, &encoding.tree);
+            probe.search(SAMPLING_FOR_A_CANDIDATE * count, solver);
+            candidates.iter_mut().for_each(|(cut, guesses)| probe.keep_true(*cut, guesses));
+        }
         invariants::keep_inductive(encoding, knowledge, solver, candidates, false);
         true
     }
@@ -71,6 +86,26 @@ impl Prover<'_> {
         // An invariant that the user wrote may be inductive only together with these.
         self.memory.has_guessed_invariants = false;
         self.guess_invariants()
+    }
+
+    /// Adds the inductive ones among the probe's candidates. Returns whether it looked for them.
+    pub(super) fn guess_from_probe(&mut self, probe: &Probe) -> bool {
+        if self.memory.probes_guessed_from == MOST_PROBES_GUESSED_FROM {
+            return false;
+        }
+        self.memory.probes_guessed_from += 1;
+        let (written, labels) = (self.memory.written_invariants.clone(), self.memory.labels.clone());
+        let (encoding, knowledge, solver) = self.parts();
+        // One of the usual candidates may be inductive only together with the new ones, and the other way round.
+        let mut candidates = invariants::candidates(encoding, &written, &labels);
+        for (cut, guesses) in &mut candidates {
+            let variables = encoding.live(*cut).into_iter().filter(|variable| !labels.contains(variable));
+            guesses.extend(probe.candidates(*cut, variables));
+            *guesses = guesses.drain(..).unique().collect();
+            probe.keep_true(*cut, guesses);
+        }
+        invariants::keep_inductive(encoding, knowledge, solver, candidates, true);
+        true
     }
 
     pub(super) fn infer_congruences(&mut self) {

@@ -121,6 +121,7 @@ pub struct Memory {
     has_guessed_invariants: bool,
     has_inferred_congruences: bool,
     has_guessed_polynomials: bool,
+    probes_guessed_from: usize,
     /// The latest unrolling, which may have only the part of the system that leads to one location.
     unrolling: Option<Unrolling>,
     /// How often the unrolling was rebuilt because it lacked the location of a query.

@@ -20,7 +20,8 @@ const MODELS: [Model; 3] = [Model::Traces, Model::Failures, Model::Divergences];
 const DEADLOCK_FREE: Claim = Claim::DeadlockFree { model: Model::Divergences, may_stop: false };
 
 fn verdict(process: &Network, claim: Claim, stored_words: usize, reduces: bool) -> Verdict {
-    check(process, claim, &Limits { stored_words, deadline: tomorrow(), progress: &|_| {}, reduces })
+    let reduction = if reduces { super::Reduction::First } else { super::Reduction::Late };
+    check(process, claim, &Limits { stored_words, deadline: tomorrow(), progress: &|_| {}, reduction })
 }
 
 /// With no proof from pairs before it, and no full search after it.

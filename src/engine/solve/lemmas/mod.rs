@@ -1,16 +1,19 @@
-//! Helps Z3 with formulas on which any search by cases takes exponential time, though a short argument exists.
+//! Helps with formulas on which any search by cases takes exponential time, though a short argument exists.
 //!
 //! | module | the argument | refutes |
 //! |---|---|---|
 //! | [`extremes`] | one of finitely many numbers is the greatest | "no bid is highest" |
 //! | [`induction`] | what holds of `k` numbers holds of `k + 1` | "no valid bid is highest" |
 //! | [`counting`] | the pigeonhole principle | "ten distinct digits below 9" |
+//! | [`symmetry`] | numbers that are alike may be taken in order | "no reading is the median" |
 
 mod counting;
 mod extremes;
 mod induction;
+mod symmetry;
 
 pub use counting::with_pigeonholes;
+pub use symmetry::ordering;
 
 use super::{Answer, Solver};
 use crate::base::limits::deeper;
@@ -75,6 +78,6 @@ impl Solver {
     }
 
     fn refutes_directly(&mut self, formula: &Term) -> bool {
-        self.quick(formula, &[]).unwrap_or_else(|| self.solve(formula, &[])).answer() == Answer::Unsatisfiable
+        self.quick(formula, &[]).unwrap_or_else(|| self.search(formula, &[]).0).answer() == Answer::Unsatisfiable
     }
 }

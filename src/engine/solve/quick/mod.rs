@@ -10,15 +10,15 @@
 //!
 //! A model is returned only if it satisfies every inequality and every disjunction. A formula is
 //! called unsatisfiable only if every case is infeasible. If any case is left undecided, or the
-//! budget runs out, the whole procedure gives up and the caller asks Z3.
+//! budget runs out, the whole procedure gives up and the caller goes on to [`super::learning`].
 
 mod normal_form;
 
-pub use normal_form::{Formula, Normaliser};
+pub use normal_form::{Formula, NormalForm, Normaliser};
 
 use super::Outcome;
 use super::inequalities::{self, Solution, Sum};
-use crate::engine::logic::{Sort, Term, Valuation, Value, Variable};
+use crate::engine::logic::{Term, Variable};
 
 /// In nodes.
 pub const LARGEST_FORMULA: u32 = 100_000;
@@ -30,31 +30,18 @@ const EVALUATIONS_FOR_A_STEP: usize = 8;
 
 /// Decides the formula. A model has values for the `wanted` variables. `None` if the procedure gives up.
 pub fn outcome(formula: &Term, wanted: &[Variable]) -> Option<Outcome> {
-    if formula.size() > LARGEST_FORMULA || !formula.is_linear() || formula.is_quantified() {
-        return None;
-    }
-    let mut normaliser = Normaliser::default();
-    let formula = normaliser.formula(formula, true)?;
+    let form = NormalForm::of(formula)?;
     let mut search = Search {
         inequalities: Vec::new(),
         disjunctions: Vec::new(),
-        unknowns: normaliser.unknowns.len(),
-        budget: BASE_BUDGET + BUDGET_FOR_A_NODE * normaliser.nodes,
+        unknowns: form.unknowns(),
+        budget: BASE_BUDGET + BUDGET_FOR_A_NODE * form.nodes,
     };
-    for definition in &normaliser.definitions {
-        search.assume(definition);
-    }
-    let Solution::Values(values) = search.solve_assuming(&formula)? else { return Some(Outcome::Unsatisfiable) };
-    let mut model = Valuation::default();
-    for &variable in wanted {
-        let Some(unknown) = normaliser.unknowns.get_index_of(&variable.term()) else { continue };
-        let value = match variable.sort() {
-            Sort::Bool => Value::Bool(values[unknown] > 0),
-            _ => Value::Int(values[unknown].into()),
-        };
-        model.set(variable, value);
-    }
-    Some(Outcome::Model(model))
+    form.parts.iter().for_each(|part| search.assume(part));
+    Some(match search.solve()? {
+        Solution::Values(values) => Outcome::Model(form.model(&values, wanted)),
+        Solution::Infeasible => Outcome::Unsatisfiable,
+    })
 }
 
 /// What is assumed on the current branch of the search. Both lists are stacks.

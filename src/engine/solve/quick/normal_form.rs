@@ -44,6 +44,50 @@ impl Formula {
     }
 }
 
+/// A whole formula in normal form.
+pub struct NormalForm {
+    /// The definitions, and then the formula. All must hold.
+    pub parts: Vec<Formula>,
+    unknowns: IndexSet<Term, FxBuildHasher>,
+    pub nodes: usize,
+}
+
+impl NormalForm {
+    /// `None` if the formula is too large, or is not quantifier-free linear integer arithmetic.
+    pub fn of(formula: &Term) -> Option<NormalForm> {
+        if formula.size() > LARGEST_FORMULA || !formula.is_linear() || formula.is_quantified() {
+            return None;
+        }
+        let mut normaliser = Normaliser::default();
+        let formula = normaliser.formula(formula, true)?;
+        let Normaliser { unknowns, definitions: mut parts, nodes, .. } = normaliser;
+        parts.push(formula);
+        Some(NormalForm { parts, unknowns, nodes })
+    }
+
+    pub fn unknowns(&self) -> usize {
+        self.unknowns.len()
+    }
+
+    pub fn holds(&self, values: &[i128]) -> bool {
+        self.parts.iter().all(|part| part.holds(values, &mut 0))
+    }
+
+    /// The values of the wanted variables, given those of the unknowns.
+    pub fn model(&self, values: &[i128], wanted: &[Variable]) -> Valuation {
+        let mut model = Valuation::default();
+        for &variable in wanted {
+            let Some(unknown) = self.unknowns.get_index_of(&variable.term()) else { continue };
+            let value = match variable.sort() {
+                Sort::Bool => Value::Bool(values[unknown] > 0),
+                _ => Value::Int(values[unknown].into()),
+            };
+            model.set(variable, value);
+        }
+        model
+    }
+}
+
 /// `left + gap <= right`.
 fn at_most_by(left: &Sum, gap: i128, right: &Sum) -> Option<Formula> {
     let mut difference = left.combined(1, right, -1)?;
@@ -183,9 +227,12 @@ impl Normaliser {
         if let (Operator::IfThenElse, [test, yes, no]) = (operator, operands) {
             let (result, is_new) = self.unknown(term);
             if is_new {
-                let yes = equal(&result, &self.sum(yes)?)?;
-                let no = equal(&result, &self.sum(no)?)?;
-                let definition = self.if_then_else(test, yes, no)?;
+                let (yes, no) = (self.sum(yes)?, self.sum(no)?);
+                // These bounds follow from the definition. With them, a count of flags needs no case for each.
+                if yes.terms.is_empty() && no.terms.is_empty() && self.must_be_linear.is_none() {
+                    self.definitions.extend([at_most((&yes).min(&no), &result)?, at_most(&result, (&yes).max(&no))?]);
+                }
+                let definition = self.if_then_else(test, equal(&result, &yes)?, equal(&result, &no)?)?;
                 self.definitions.push(definition);
             }
             return Some(result);

@@ -5,22 +5,24 @@
 //!
 //! | what is chosen | guess |
 //! |---|---|
-//! | a sequence | a literal; a copy of another; a short one; a first element and then all alike; each element by itself |
+//! | a sequence | a literal; a copy of another, perhaps with a few elements before or after it; a short one; a first element and then all alike; each element by itself |
 //! | a member of a list, or an index | each position, under `some` |
 //! | a number that is compared with every element | the greatest or the least of them, or one beyond |
 
 use super::reads::literal_length;
 use crate::engine::logic::compiled::small;
+use crate::engine::logic::linear::Linear;
 use crate::engine::logic::{Fold, Kind, Operator, Read, Sort, Term, Variable, witness};
 use crate::engine::solve::Solver;
 use indexmap::IndexMap;
-use itertools::Itertools;
+use itertools::{Itertools, iproduct};
 
 /// For one query.
 const MOST_GUESSES: usize = 120;
 const SHORT_LENGTHS: [i64; 3] = [0, 1, 2];
 /// A length that the body names is tried too, up to this.
 const LONGEST_SPELT_OUT: i64 = 12;
+const LONGEST_PADDING: i64 = 40;
 
 /// The variables that are left to choose, and what they must satisfy.
 type Guess = (Vec<Variable>, Term);
@@ -135,6 +137,41 @@ fn spelt_out(body: &Term, identity: Variable, lengths: &[Variable], length: i64)
         })
     });
     (cells.variables(), body)
+}
+
+/// A copy of the string that `source` reads, with this many characters before it, or else after it.
+fn padded_copy(
+    body: &Term,
+    identity: Variable,
+    length: Variable,
+    source: Read,
+    padding: i64,
+    is_before: bool,
+) -> Option<Guess> {
+    let (copied, padding_length) = (source.length?, Term::integer(padding));
+    let body = body.with(&[(length, copied.plus(&padding_length))]);
+    let [copy_start, padding_start] =
+        if is_before { [padding_length, Term::integer(0)] } else { [Term::integer(0), copied.clone()] };
+    let offset = |read: Read, start: &Term| Linear::difference(read.index, start).term();
+    let mut is_possible = true;
+    // Each read must plainly be in one part: a fold that goes along the copy, or a fixed place in the padding.
+    let body = body.rewrite_sequences(&mut |term| {
+        let fold =
+            term.as_fold().filter(|fold| has(fold.body, identity) && fold.length == copied && term.is_closed())?;
+        let index = Variable::fresh(Sort::Int);
+        let along_copy = with_contents(&fold.at(&index.term()), identity, &mut |read| {
+            is_possible &= offset(read, &copy_start) == index.term();
+            Read { index: &index.term(), ..source }.term()
+        });
+        Some(Term::fold_over(fold.operator, copied, index, &along_copy))
+    });
+    let mut cells = Cells::default();
+    let body = with_contents(&body, identity, &mut |read| {
+        let place = offset(read, &padding_start);
+        is_possible &= place.value().and_then(small).is_some_and(|place| (0..padding).contains(&place));
+        cells.at(read, &place)
+    });
+    is_possible.then(|| (cells.variables(), whatever_identity(&body, identity, true)))
 }
 
 impl Guesser<'_> {
@@ -255,8 +292,17 @@ impl Guesser<'_> {
                 .cloned()
         };
         // A copy leaves the least to choose, so it is tried first.
-        let copies = others.unique_by(|read| read.identity).map(|read| copy(length_of(read), read.identity));
-        copies.chain(shapes).collect()
+        let others = others.unique_by(|read| read.identity).collect_vec();
+        let copies = others.iter().map(|read| copy(length_of(read), read.identity));
+        // `startswith(url, "https://")` asks for a length of at least 8.
+        let paddings = lengths.iter().flat_map(|&length| {
+            let roots = witness::roots(length, body).into_iter().filter_map(|root| small(root.value()?));
+            roots.filter(|padding| (1..=LONGEST_PADDING).contains(padding)).map(move |padding| (length, padding))
+        });
+        let padded = iproduct!(paddings.collect_vec(), &others, [true, false]).filter_map(
+            |((length, padding), &&source, is_before)| padded_copy(body, identity, length, source, padding, is_before),
+        );
+        copies.chain(padded).chain(shapes).collect()
     }
 
     /// If each `all` is about one element at a time, then the elements can be chosen one at a time. Only those that the

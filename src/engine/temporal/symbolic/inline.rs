@@ -2,10 +2,12 @@
 //!
 //! The condition is a fixpoint of preimages. In `AG (size -> EX more)`, where `more` has the guard `n > 0`, the
 //! `EX more` becomes `n > 0` at the position before it. What is left is often a formula about single runs. A fixpoint
-//! is used only once the solver has shown that it no longer changes, so the replacement is exact.
+//! is used only once the solver has shown that it no longer changes on any run, so the replacement is exact.
 
 use super::{Observed, Position};
 use crate::engine::logic::Term;
+use crate::engine::prover::Prover;
+use crate::engine::prover::reachability::NEAR_FACTS;
 use crate::engine::solve::Solver;
 use crate::engine::temporal::Question;
 use crate::engine::temporal::formula::{Formula, FormulaId, Level};
@@ -72,13 +74,19 @@ impl Observed {
         };
         // The least fixpoint of `goal | way & EX`, or for its negation the greatest of `!goal & (!way | EX)`.
         let mut found = goal.clone();
-        for _ in 0..MOST_ROUNDS + self.positions.len() {
+        // It need only settle on the values that runs have. A deposit would mend ever more negative balances.
+        let mut prover = Prover::new(solver, || self.system.clone(), self.written_invariants.clone());
+        for round in 0..2 * MOST_ROUNDS + self.positions.len() {
             let step = |(at, onward): (usize, Term)| {
                 if holds { goal[at].or(&way[at].and(&onward)) } else { goal[at].and(&way[at].or(&onward)) }
             };
             let mut has_changed = false;
-            for (at, next) in self.preimage(&found, solver)?.into_iter().enumerate().map(step).enumerate() {
-                if self.positions[at].is_some() && !solver.refutes(&next.equals(&found[at]).not()) {
+            for (at, next) in self.preimage(&found, prover.solver)?.into_iter().enumerate().map(step).enumerate() {
+                let differs = next.equals(&found[at]).not();
+                if self.positions[at].is_some()
+                    && !prover.solver.refutes(&differs)
+                    && (round < MOST_ROUNDS || !prover.refutes_by_slices(at, &differs, NEAR_FACTS))
+                {
                     found[at] = next;
                     has_changed = true;
                 }

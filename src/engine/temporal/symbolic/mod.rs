@@ -64,16 +64,16 @@ impl Observed {
         Undecided::unless_before(solver.deadline)?;
         let (model, originals) = self.easiest(solver.deadline);
         let is_finite = model.holds_no_values();
-        let mut methods = [Observed::by_runs, Observed::by_quotient];
-        // The quotient goes first where it is surely finite, where one quotient serves for every coalition, or where no
-        // one run can settle the formula.
+        let mut methods = [Observed::by_runs, Observed::by_quotient, Observed::by_inlining];
+        // The quotient goes first where it is surely finite, or where one serves for every coalition. Inlining does where
+        // no one run can settle the formula.
         let mut formulas = question.formulas.clone();
         let sides = [question.root, formulas.not(question.root)];
         let is_branching = sides.into_iter().all(|side| formulas.equivalent_path(side).is_none());
-        methods.rotate_left(usize::from(is_finite || is_branching || question.formulas.has_coalitions()));
+        methods
+            .swap(0, if is_finite || question.formulas.has_coalitions() { 1 } else { 2 * usize::from(is_branching) });
         let deadline = solver.deadline;
-        let methods = methods.into_iter().chain([Observed::by_inlining as _]);
-        let mut methods = methods.take_while(|_| Undecided::unless_before(deadline).is_ok());
+        let mut methods = methods.into_iter().take_while(|_| Undecided::unless_before(deadline).is_ok());
         let judgement = methods.find_map(|method| method(&model, question, solver).transpose());
         let judgement = match judgement {
             None if solver.is_out_of_time() => Err(Undecided::OutOfTime),

@@ -12,7 +12,7 @@ use super::explicit::Explicit;
 use super::network::Strategy;
 use super::{Answer, Question, symbolic};
 use crate::base::limits::PROCESS_STATES;
-use crate::engine::refine::Limits;
+use crate::engine::refine::{Limits, Reduction};
 use crate::engine::solve::Solver;
 use crate::lang::csp::model::{Claim, NodeId, Program};
 
@@ -21,7 +21,8 @@ const TRIAL_WORDS: usize = 5_000_000;
 
 impl Program {
     pub(super) fn answer(&self, question: &Question, solver: &mut Solver, progress: &dyn Fn(usize)) -> Answer {
-        let full = Limits { stored_words: PROCESS_STATES, deadline: solver.deadline, progress, reduces: false };
+        let full =
+            Limits { stored_words: PROCESS_STATES, deadline: solver.deadline, progress, reduction: Reduction::Early };
         let trial = Limits { stored_words: TRIAL_WORDS, ..full };
         let compile = |strategy| Explicit::compile(self, question, strategy);
         let small_nested = || compile(Strategy::SMALL_NESTED).filter(Explicit::is_complete);

@@ -197,7 +197,7 @@ impl Checker<'_> {
             stored_words,
             deadline: self.evaluator.deadline,
             progress: self.progress,
-            reduces: assertion.reduces,
+            reduction: if assertion.reduces { refine::Reduction::First } else { refine::Reduction::Late },
         };
         // Under `not` nobody sees the trace, so a quick one will do. Otherwise a shortest one is tried for first.
         let process = &compiled[0].network;

@@ -80,14 +80,14 @@ impl Prepared {
         findings: &mut Findings,
     ) -> Result<Remaining, Exceeded> {
         let mut checker = self.checker(written, given, solver, findings);
+        // Reading an unseen variable is an error whatever the runs are. Dropping that assertion changes the runs,
+        // so to ask first what each role knows would be wasted.
+        if let Some(faulty) = checker.check_unseen_variables().break_value() {
+            return Ok(Remaining { faulty: Some(faulty), traps: Vec::new() });
+        }
         let risks = checker.risks()?;
         if risks.is_empty() {
             return checker.run_checks();
-        }
-        // Reading an unseen variable is an error whatever the runs are. Dropping that assertion changes the runs,
-        // so narrowing first would be wasted.
-        if let Some(faulty) = checker.check_unseen_variables().break_value() {
-            return Ok(Remaining { faulty: Some(faulty), traps: Vec::new() });
         }
         drop(checker);
         match self.narrow(written, &risks, given, solver)? {

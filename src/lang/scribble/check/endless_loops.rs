@@ -18,7 +18,6 @@
 //! A loop with no exit at all needs none of this, as `unfold` already lets the other roles go past it.
 
 use super::cycles::CycleWithoutRole;
-use super::meaning::Meanings;
 use super::{Checker, Prepared};
 use crate::base::diagnostic::{Code, Diagnostic};
 use crate::base::limits::Exceeded;
@@ -141,7 +140,7 @@ impl Prepared {
         }
         attach_commands(&protocol, &mut unfolded.graph, dropped);
         let stopped = &self.stopped | &trap.roles;
-        Ok(Some(Prepared { protocol, graph: unfolded.graph, stopped, meanings: Meanings::default(), copies: None }))
+        Ok(Some(Prepared { stopped, ..Prepared::with_graph(protocol, unfolded.graph) }))
     }
 }
 

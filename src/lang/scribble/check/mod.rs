@@ -95,6 +95,9 @@ use std::rc::Rc;
 
 /// Checking a protocol stops after this many errors.
 const MOST_ERRORS: usize = 20;
+/// In the units of [`Solver::work`], for each pass after the first error.
+const WORK_AFTER_AN_ERROR: u64 = 50_000;
+const WORK_FOR_AN_EDGE: u64 = 2_000;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Settings {
@@ -118,6 +121,8 @@ pub struct Prepared {
     meanings: Meanings,
     /// If the protocol spawns, this is only the caller, and here is the build with its copies.
     pub copies: Option<Box<Prepared>>,
+    /// Which findings stand, if the blocks of a `par` are in sequence.
+    transfer: parallel::Transfer,
 }
 
 /// How the runs of the graph that is checked relate to the runs that the roles can really make.
@@ -185,7 +190,7 @@ impl Prepared {
                 attach_commands(&self.protocol, &mut self.graph, &dropped);
             }
             let given = PassInputs { scope: &scope, scoped: &self.graph, dropped: &dropped, settings, spelling };
-            match self.check_behaviour(given, solver, &mut findings) {
+            match self.check_after_drops(given, solver, &mut findings) {
                 // Each pass drops one more assertion, so the loop ends.
                 Ok(Some(faulty)) if !findings.has_enough_errors() && dropped.insert(faulty) => continue,
                 Ok(_) => break,
@@ -196,8 +201,28 @@ impl Prepared {
                 }
             }
         }
-        let findings = findings.finish(&self.protocol);
+        let mut findings = findings.finish(&self.protocol);
+        findings.diagnostics.retain(|found| self.transfer.keeps(&self.protocol, found));
         self.check_copies(settings, spelling, solver, findings)
+    }
+
+    /// One pass. Once an assertion has been dropped the verdict is settled, and a pass only looks for more errors. That is
+    /// not worth a long wait, and what it leaves undecided is not worth a warning.
+    fn check_after_drops(&self, given: PassInputs, solver: &mut Solver, findings: &mut Findings) -> Result<Option<Span>, Exceeded> {
+        if findings.errors() == 0 {
+            return self.check_behaviour(given, solver, findings);
+        }
+        let earlier = findings.diagnostics.len();
+        let limit = solver.limit_work(WORK_AFTER_AN_ERROR + WORK_FOR_AN_EDGE * self.graph.edges.len() as u64);
+        let faulty = self.check_behaviour(given, solver, findings);
+        let is_cut_short = solver.is_out_of_time();
+        solver.restore(limit);
+        if is_cut_short && !solver.is_out_of_time() {
+            findings.is_cut_short = true;
+            let later = findings.diagnostics.split_off(earlier.min(findings.diagnostics.len()));
+            findings.diagnostics.extend(later.into_iter().filter(|found| found.is_error() || !found.prevents_proof()));
+        }
+        faulty
     }
 
     /// The uses of variables that have no value there. A protocol that has one has no machines to speak of.

@@ -1,8 +1,9 @@
 //! Builds the graph of a protocol, and runs the checks without which it has none.
 
-use super::meaning::Meanings;
+use super::meaning::{Meanings, NoRepairs};
+use super::parallel::Transfer;
 use super::scope::infer_owners;
-use super::{Prepared, late, parallel, reachability};
+use super::{Prepared, Settings, late, parallel, reachability};
 use crate::base::diagnostic::{Code, Diagnostic};
 use crate::base::limits::Exceeded;
 use crate::engine::prover::Prover;
@@ -11,16 +12,19 @@ use crate::lang::scribble::model::command::Dropped;
 use crate::lang::scribble::model::endless::{mark_endless_loops, silent_loops};
 use crate::lang::scribble::model::graph::Graph;
 use crate::lang::scribble::model::merge::{Unmerged, attach_commands, merge};
+use crate::lang::scribble::model::overtaking::can_overtake;
 use crate::lang::scribble::model::unfold::unfold;
 use crate::lang::scribble::model::{Layout, Protocol, RoleSet, crashes, races};
 use std::borrow::Cow;
 
 /// What the graph will be used for.
-pub enum Purpose<'a> {
+pub enum Purpose<'solver, 'layout> {
     /// Only the verdict matters, so a costly `par` may be laid out in sequence if that cannot change it.
-    Checking { unfair: bool, solver: &'a mut Solver },
+    Checking { unfair: bool, solver: &'solver mut Solver },
+    /// Runs are followed one message at a time, so a large `par` may be laid out in sequence if they can overtake.
+    Following(&'solver mut Solver),
     /// The runs themselves matter, so the caller says which blocks of a `par` are interleaved.
-    LaidOut(Layout<'a>),
+    LaidOut(Layout<'layout>),
 }
 
 impl Prepared {
@@ -39,22 +43,52 @@ impl Prepared {
         if !protocol.has_parallel() {
             return Prepared::unfolded(protocol);
         }
-        if let Purpose::LaidOut(layout) = purpose {
-            return Prepared::unfolded(laid_out(layout)?);
-        }
-        if let Purpose::Checking { unfair, solver } = purpose
-            && parallel::is_costly(&protocol)
-        {
-            match Prepared::unfolded(protocol) {
-                Ok(found) if parallel::sequence_is_exact(&found.protocol, &found.graph, unfair, solver) => {
+        match purpose {
+            Purpose::LaidOut(layout) => return Prepared::unfolded(laid_out(layout)?),
+            Purpose::Checking { unfair, solver } if parallel::is_costly(&protocol) => {
+                match Prepared::unfolded(protocol) {
+                    Ok(mut found) => {
+                        found.transfer = parallel::transfer(&found.protocol, &found.graph, unfair, solver);
+                        if found.transfer == Transfer::Verdict
+                            || (found.transfer != Transfer::Nothing && found.has_real_fault(solver))
+                        {
+                            return Ok(found);
+                        }
+                    }
+                    // The sequence is one of the orders, and a role that waits for ever in it is a fault of the protocol.
+                    Err(faults) if faults.iter().all(|fault| fault.code == Code::UnhandledCrash) => return Err(faults),
+                    Err(_) => {}
+                }
+            }
+            Purpose::Following(solver) if parallel::is_costly_to_follow(&protocol) && !protocol.spawning.is_used() => {
+                if let Ok(found) = Prepared::unfolded(protocol)
+                    && parallel::transfer(&found.protocol, &found.graph, false, solver) == Transfer::Verdict
+                    && found.graph_of_runs(solver).is_ok_and(|graph| can_overtake(&found.protocol, graph))
+                {
                     return Ok(found);
                 }
-                // The sequence is one of the orders, and a role that waits for ever in it is a fault of the protocol.
-                Err(faults) if faults.iter().all(|fault| fault.code == Code::UnhandledCrash) => return Err(faults),
-                _ => {}
             }
+            _ => {}
         }
         Prepared::unfolded(laid_out(Layout::Interleaved)?)
+    }
+
+    /// Whether the check finds one, even with `--infer-knowledge`.
+    fn has_real_fault(&self, solver: &mut Solver) -> bool {
+        let (protocol, graph) = (self.protocol.clone(), self.graph.clone());
+        let mut trial = Prepared { transfer: self.transfer, ..Prepared::with_graph(protocol, graph) };
+        trial.check(Settings { infer_knowledge: true, ..Settings::default() }, &NoRepairs, solver).errors() > 0
+    }
+
+    pub(super) fn with_graph(protocol: Protocol, graph: Graph) -> Prepared {
+        Prepared {
+            protocol,
+            graph,
+            stopped: RoleSet::new(),
+            meanings: Meanings::default(),
+            copies: None,
+            transfer: Transfer::Verdict,
+        }
     }
 
     fn unfolded(mut protocol: Protocol) -> Result<Prepared, Vec<Diagnostic>> {
@@ -73,13 +107,7 @@ impl Prepared {
         }
         infer_owners(&mut protocol, &unfolded.graph);
         attach_commands(&protocol, &mut unfolded.graph, &Dropped::default());
-        Ok(Prepared {
-            protocol,
-            graph: unfolded.graph,
-            stopped: RoleSet::new(),
-            meanings: Meanings::default(),
-            copies: None,
-        })
+        Ok(Prepared::with_graph(protocol, unfolded.graph))
     }
 }
 

@@ -17,6 +17,7 @@ mod bounds;
 pub mod conflict;
 mod knowledge;
 pub mod product;
+mod product_values;
 mod remedy;
 pub mod runs;
 pub mod scope;

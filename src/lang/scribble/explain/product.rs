@@ -1,27 +1,22 @@
-//! Searches the product of all roles, confirms its counterexample with values, and explains it.
+//! Searches the product of all roles, and explains its counterexample.
 
-use super::runs::done_by;
+use super::product_values::events_with_values;
 use crate::base::diagnostic::{Code, Diagnostic, Event, Run};
 use crate::base::limits::Exceeded;
 use crate::base::source::Span;
-use crate::engine::graph::shortest_path;
-use crate::engine::logic::{Term, Value, Variable};
-use crate::engine::solve::{Effort, Outcome};
 use crate::lang::scribble::check::knowledge::indistinguishable::Verdict;
 use crate::lang::scribble::check::structure::product::{Fault, Machines, RoleStep};
 use crate::lang::scribble::check::{Checker, interleaved_graph};
-use crate::lang::scribble::model::command::payload;
-use crate::lang::scribble::model::events::{bare_event, message_event};
-use crate::lang::scribble::model::graph::{Edge, EdgeId, Graph, NodeId};
-use crate::lang::scribble::model::{ActionId, Branch, Protocol, RoleId};
+use crate::lang::scribble::model::graph::{Edge, Graph};
+use crate::lang::scribble::model::{Branch, Protocol, RoleId};
 use itertools::Itertools;
-use rustc_hash::FxHashMap;
 
 pub const CONTESTED: &str = "several roles can open this choice, and they can choose differently";
 
-/// For each message of a run, an edge that sends it and variables for its payload.
-/// A message goes by its action and the number of identical ones before it.
-type Payloads = FxHashMap<(ActionId, usize), (EdgeId, Vec<Variable>)>;
+const UNLESS_VALUES: &str = "the roles can part ways here unless the values prevent it";
+
+/// How many runs that leave the protocol are tried with values.
+const MOST_RUNS_TRIED: usize = 200;
 
 /// A choice whose branches open with messages from different roles.
 struct ContestedChoice<'a> {
@@ -59,52 +54,6 @@ impl ContestedChoice<'_> {
     }
 }
 
-/// A path of the protocol on which the role does just these actions.
-fn path_for(protocol: &Protocol, graph: &Graph, role: RoleId, actions: &[ActionId]) -> Option<Vec<EdgeId>> {
-    let successors = |&(node, done): &(NodeId, usize)| {
-        graph.steps(node).filter_map(move |(edge, to)| {
-            if !graph.edges[edge].involves(protocol, role) {
-                return Some((edge, (to, done)));
-            }
-            (graph.edges[edge].action() == actions.get(done).copied()).then_some((edge, (to, done + 1)))
-        })
-    };
-    shortest_path((0, 0), successors, |&(_, done)| done == actions.len()).map(|(path, _)| path)
-}
-
-/// The condition under which each role, on a path of its own, meets every assertion in the run.
-/// A sender and its receiver share the variables of a payload.
-fn run_condition(protocol: &Protocol, graph: &Graph, run: &[RoleStep]) -> Option<(Term, Payloads)> {
-    let system = graph.system(protocol);
-    let fresh_payload = |action: ActionId| {
-        let (slots, _) = payload(&protocol.actions[action]);
-        slots.iter().map(|slot| Variable::fresh(slot.sort())).collect_vec()
-    };
-    let mut payloads = Payloads::default();
-    let mut conditions = Vec::new();
-    for (role, actions) in run.iter().copied().into_group_map().into_iter().sorted() {
-        let mut occurrences_left = actions.iter().copied().counts();
-        let mut condition = Term::truth(true);
-        // The precondition of a path is built from its end.
-        for edge in path_for(protocol, graph, role, &actions)?.into_iter().rev() {
-            let sent = match graph.edges[edge].action() {
-                Some(action) if graph.edges[edge].involves(protocol, role) => {
-                    let earlier = occurrences_left.get_mut(&action)?;
-                    *earlier -= 1;
-                    let shared = payloads.entry((action, *earlier)).or_insert_with(|| (edge, fresh_payload(action)));
-                    shared.1.clone()
-                }
-                unseen => unseen.map(fresh_payload).unwrap_or_default(),
-            };
-            let transition = &system.transitions[edge];
-            let renaming = transition.chosen.iter().copied().zip(sent.into_iter().map(Variable::term)).collect_vec();
-            condition = transition.leading_to(&condition).with(&renaming);
-        }
-        conditions.push(condition);
-    }
-    Some((Term::all(conditions), payloads))
-}
-
 impl<'a> Checker<'a> {
     /// `span` is the choice that several roles can open, or else the `par` that shares channels.
     pub fn search_all_roles(&mut self, span: Span, has_rivals: bool) -> Result<(), Exceeded> {
@@ -124,15 +73,23 @@ impl<'a> Checker<'a> {
         let machines = Machines::new(self.protocol, graph, has_rivals)?;
         // A send by a role that may have finished would only show an `unclear-end` over again.
         let is_new = |run: &[RoleStep]| !(has_unclear_ends && machines.ends_with_send_after_unclear_end(run));
-        let diagnostic = match machines.search(is_new) {
+        let mut tried = 0;
+        let mut is_real = |run: &[RoleStep]| {
+            tried += 1;
+            tried > MOST_RUNS_TRIED || events_with_values(self.protocol, graph, run, self.prover.solver).is_some()
+        };
+        let diagnostic = match machines.search(|run| is_new(run) && is_real(run)) {
             Verdict::Fine => None,
+            Verdict::Unknown if tried > 0 => Some(undecided(UNLESS_VALUES)),
             Verdict::Unknown => {
                 Some(undecided("no fault was found, but the roles have more runs from here than were tried"))
             }
-            Verdict::Fault((fault, run)) => Some(match self.events_with_values(graph, &run) {
-                Some(events) => self.explain_product_fault(span, has_rivals, &fault, events),
-                None => undecided("the roles can part ways here unless the values prevent it"),
-            }),
+            Verdict::Fault((fault, run)) => {
+                Some(match events_with_values(self.protocol, graph, &run, self.prover.solver) {
+                    Some(events) => self.explain_product_fault(span, has_rivals, &fault, events),
+                    None => undecided(UNLESS_VALUES),
+                })
+            }
         };
         if let Some(diagnostic) = diagnostic
             && (!has_unclear_ends || (diagnostic.is_error() && !self.has_finding_about_same_role(&diagnostic)))
@@ -199,7 +156,7 @@ impl<'a> Checker<'a> {
         let is_cause = |found: &Diagnostic| is_error_here(found) && found.code != Code::UnclearEnd;
         if !self.findings.diagnostics.iter().any(is_cause)
             && let Verdict::Fault((Fault::OffPath, run)) = machines.search(|run| choice.is_opened_twice(run))
-            && let Some(events) = self.events_with_values(graph, &run)
+            && let Some(events) = events_with_values(self.protocol, graph, &run, self.prover.solver)
         {
             let cause = self.explain_product_fault(choice.branches[0].choice, true, &Fault::OffPath, events);
             self.findings.report(cause);
@@ -216,27 +173,6 @@ impl<'a> Checker<'a> {
         if diagnostics.iter().any(|found| is_error_here(found) && !blames_chooser(found)) {
             diagnostics.retain(|found| !blames_chooser(found));
         }
-    }
-
-    /// The search ignores values. This gives the sends of its run, if there are payloads that make the run real.
-    fn events_with_values(&mut self, graph: &Graph, run: &[RoleStep]) -> Option<Vec<Event>> {
-        let protocol = self.protocol;
-        let (condition, payloads) = run_condition(protocol, graph, run)?;
-        let Outcome::Model(model) = self.prover.solver.model(&condition, Effort::USUAL) else { return None };
-        let mut occurrences: FxHashMap<RoleStep, usize> = FxHashMap::default();
-        let mut events = Vec::new();
-        for &(role, action) in run.iter().filter(|&&(role, action)| protocol.actions[action].is_started_by(role)) {
-            let earlier = occurrences.entry((role, action)).or_default();
-            let (edge, slots) = &payloads[&(action, *earlier)];
-            *earlier += 1;
-            let values: Vec<Value> = slots.iter().map(|&slot| model.get(slot)).collect();
-            let event = match graph.edges[*edge].messages().next() {
-                Some(message) => message_event(protocol, message, &values),
-                None => bare_event(protocol, action),
-            };
-            events.push(done_by(event, &protocol.roles[role], protocol.actions[action].verb));
-        }
-        Some(events)
     }
 
     fn explain_product_fault(&self, span: Span, has_rivals: bool, fault: &Fault, events: Vec<Event>) -> Diagnostic {

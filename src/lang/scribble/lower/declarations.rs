@@ -21,10 +21,9 @@ use crate::syntax::typed::{Function, Typed};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
-use std::time::{Duration, Instant};
 
 /// For all the refinements of a file. Nearly every one needs no solver at all.
-const SOLVER_TIME: Duration = Duration::from_secs(10);
+const SOLVER_WORK: u64 = 10_000_000;
 
 struct Resolver<'a> {
     sources: &'a Sources,
@@ -42,7 +41,8 @@ pub fn declare(program: &Program, record: &Record, diagnostics: &mut Vec<Diagnos
         .flat_map(|(module, names)| names.declarations.iter().map(move |one| (module, one)))
         .collect_vec();
     let mut declarations = index(program, &written, record, diagnostics);
-    let mut solver = Solver::new(Instant::now() + SOLVER_TIME, true);
+    let mut solver = Solver::without_deadline();
+    solver.limit_work(SOLVER_WORK);
     let mut is_waiting = vec![false; written.len()];
     let mut pending = (0..written.len()).rev().collect_vec();
     while let Some(&number) = pending.last() {

@@ -147,26 +147,7 @@ pub enum Match {
     Contradicted,
 }
 
-/// Of the early actions that are ordered with the written one, only the oldest can be it.
-fn match_oldest(written: ActionId, oldest: Option<(usize, ActionId)>) -> Match {
-    match oldest {
-        Some((index, action)) if action == written => Match::At(index),
-        Some(_) => Match::Contradicted,
-        None => Match::NotYet,
-    }
-}
-
-/// The index of the early message that the edge stands for. `early` is in the order of sending.
-pub fn matching_message(protocol: &Protocol, edge: &Edge, early: impl Iterator<Item = ActionId>) -> Option<usize> {
-    let written = edge.action()?;
-    let is_ordered = |action: ActionId| action == written || must_follow(protocol, action, edge);
-    match match_oldest(written, early.enumerate().find(|&(_, action)| is_ordered(action))) {
-        Match::At(index) => Some(index),
-        Match::NotYet | Match::Contradicted => None,
-    }
-}
-
-/// The same for one role's half of an action, among early sends and receives. All of a role's steps
+/// Looks for one role's half of an action among early sends and receives. All of a role's steps
 /// are ordered, except those that `is_concurrent` puts in another block of a `par`.
 pub fn matching_step(
     written: ActionId,
@@ -176,6 +157,10 @@ pub fn matching_step(
 ) -> Match {
     let is_ordered =
         |&(actor, action): &(RoleId, ActionId)| actor == role && (action == written || !is_concurrent(action));
-    let oldest = early.iter().position(is_ordered);
-    match_oldest(written, oldest.map(|index| (index, early[index].1)))
+    // Of the steps that are ordered with the written one, only the oldest can be it.
+    match early.iter().position(is_ordered) {
+        Some(index) if early[index].1 == written => Match::At(index),
+        Some(_) => Match::Contradicted,
+        None => Match::NotYet,
+    }
 }

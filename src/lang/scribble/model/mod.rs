@@ -22,6 +22,7 @@ mod formula;
 pub mod graph;
 pub mod machine;
 pub mod merge;
+pub mod overtaking;
 pub mod races;
 pub mod secrets;
 pub mod spawning;

@@ -14,10 +14,6 @@ use crate::engine::solve::{Answer, Solver};
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 use std::cell::{Cell, RefCell};
-use std::time::{Duration, Instant};
-
-/// For each step.
-const SOLVER_TIME: Duration = Duration::from_secs(10);
 
 pub struct Secrets {
     solver: RefCell<Solver>,
@@ -27,7 +23,7 @@ pub struct Secrets {
 
 impl Default for Secrets {
     fn default() -> Secrets {
-        Secrets { solver: RefCell::new(Solver::new(Instant::now(), true)), is_undecided: Cell::new(false) }
+        Secrets { solver: RefCell::new(Solver::without_deadline()), is_undecided: Cell::new(false) }
     }
 }
 
@@ -36,9 +32,7 @@ impl Secrets {
     pub fn learn(&self, known: &Term, guard: &Term, values: &Values) -> Option<Term> {
         let all = Term::all(known.conjuncts().into_iter().chain(guard.conjuncts()).unique());
         if all != *known {
-            let mut solver = self.solver.borrow_mut();
-            solver.deadline = Instant::now() + SOLVER_TIME;
-            match solver.check(&all) {
+            match self.solver.borrow_mut().check(&all) {
                 Answer::Unsatisfiable => return None,
                 Answer::Unknown => self.is_undecided.set(true),
                 Answer::Satisfiable => {}

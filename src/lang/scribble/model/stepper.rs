@@ -21,6 +21,7 @@ mod copies;
 use super::asynchrony::{self, Progress};
 use super::graph::{Edge, EdgeId, Graph, NodeId};
 use super::machine::table::TableGraph;
+use super::overtaking::{Blocks, Due};
 use super::secrets::Secrets;
 use super::{ActionId, Protocol, RoleSet};
 use crate::base::limits::{EARLY_MESSAGES, Exceeded, TRACE_STATES};
@@ -57,6 +58,8 @@ pub struct Position {
     pub values: Values,
     /// The messages whose edges are yet to be reached, oldest first.
     pub early: Vec<Sent>,
+    /// Those of them that have to be in a later block of the `par` that the node is in.
+    pub due: Due,
     /// What the messages so far say of the picked values, which are the variables in `values`.
     pub learnt: Term,
 }
@@ -82,6 +85,7 @@ pub struct Stepper<'a> {
     pub protocol: &'a Protocol,
     pub graph: &'a Graph,
     pub system: System,
+    pub blocks: Blocks<'a>,
     /// The guard of each edge before the caller added to it. Only this is asked of a message that is yet to be sent.
     pub written_guards: Vec<Term>,
     /// Those of the caller, in a protocol that spawns.
@@ -114,6 +118,7 @@ impl<'a> Stepper<'a> {
             protocol,
             graph,
             system,
+            blocks: Blocks::new(protocol),
             written_guards,
             positions: Vec::new(),
             copies: Copies::default(),
@@ -156,6 +161,7 @@ impl<'a> Stepper<'a> {
         // Leaving out the later messages makes this one the newest, and rules out no path.
         let mut up_to_it = position.clone();
         up_to_it.early.truncate(index + 1);
+        up_to_it.due = Due::default();
         self.ways_ahead(&up_to_it).into_iter().map(|(edge, _)| edge).collect()
     }
 
@@ -251,20 +257,25 @@ impl<'a> Stepper<'a> {
     }
 
     /// The position after an edge, unless its guard is false for every value that may have been picked.
-    fn advance(
-        &self,
-        position: &Position,
-        edge: EdgeId,
-        early: Vec<Sent>,
-        sent: Option<&Sent>,
-    ) -> Result<Option<Position>, Exceeded> {
+    fn advance(&self, position: &Position, edge: EdgeId, matched: Option<usize>) -> Result<Option<Position>, Exceeded> {
+        let Some((early, due)) = self.early_after(position, edge, matched) else { return Ok(None) };
+        let sent = matched.map(|index| &position.early[index]);
         let (guard, values) = self.evaluate(edge, &position.values, sent);
         guard.check_evaluated()?;
         let learnt = self.learn(position, &guard, &values);
         if learnt.is_none() && !guard.is_false() {
             self.note_obstacle(edge, &position.values, sent);
         }
-        Ok(learnt.map(|learnt| Position { node: self.graph.edges[edge].to, values, early, learnt }))
+        Ok(learnt.map(|learnt| Position { node: self.graph.edges[edge].to, values, early, due, learnt }))
+    }
+
+    /// The messages that are still early after an edge. `None` if one of them was due before it.
+    fn early_after(&self, position: &Position, edge: EdgeId, matched: Option<usize>) -> Option<(Vec<Sent>, Due)> {
+        let actions = position.early.iter().map(|sent| sent.action);
+        let due = self.blocks.after(position.due.clone(), &self.graph.edges[edge], actions, matched)?;
+        let mut early = position.early.clone();
+        matched.map(|index| early.remove(index));
+        Some((early, due))
     }
 
     /// What is known of the picked values after a step with this guard. `None` if the step cannot be taken.
@@ -277,7 +288,7 @@ impl<'a> Stepper<'a> {
     }
 
     fn matching(&self, edge: &Edge, early: &[Sent]) -> Option<usize> {
-        asynchrony::matching_message(self.protocol, edge, early.iter().map(|sent| sent.action))
+        self.blocks.matching(edge, early.iter().map(|sent| sent.action))
     }
 
     /// Follows silent edges and those of early messages, to the positions that need another message or are ends.
@@ -297,10 +308,8 @@ impl<'a> Stepper<'a> {
                 if matched.is_none() && is_sent {
                     continue;
                 }
-                let mut early = position.early.clone();
-                let sent = matched.map(|index| early.remove(index));
-                if let Some(next) = self.advance(&position, id, early, sent.as_ref())? {
-                    has_matched |= sent.is_some();
+                if let Some(next) = self.advance(&position, id, matched)? {
+                    has_matched |= matched.is_some();
                     search.push((), next);
                 }
             }
@@ -327,14 +336,14 @@ impl<'a> Stepper<'a> {
     /// Takes one edge in a look-ahead, unless the early messages cannot have been sent on such a path.
     fn look_past(&self, state: &Lookahead, id: EdgeId) -> Option<Lookahead> {
         let edge = &self.graph.edges[id];
-        let mut early = state.position.early.clone();
-        let matched = self.matching(edge, &early);
-        let is_newest = state.newest.is_none() && matched == Some(early.len() - 1);
+        let matched = self.matching(edge, &state.position.early);
+        let is_newest = state.newest.is_none() && matched == Some(state.position.early.len() - 1);
         if self.table.is_some() && matched.is_none() {
             return None;
         }
-        let sent = matched.map(|index| early.remove(index));
-        let (guard, values) = self.evaluate(id, &state.position.values, sent.as_ref());
+        let (early, due) = self.early_after(&state.position, id, matched)?;
+        let sent = matched.map(|index| &state.position.early[index]);
+        let (guard, values) = self.evaluate(id, &state.position.values, sent);
         let learnt = self.learn(&state.position, &guard, &values);
         if learnt.is_none() && (sent.is_some() || !self.exits_loop_passed_over(edge, early[0].action)) {
             return None;
@@ -344,14 +353,22 @@ impl<'a> Stepper<'a> {
         if edge.sent_action(self.protocol).is_some() && sent.is_none() {
             asynchrony::hold_back(self.protocol, edge, &mut blocked);
         }
-        if early.iter().any(|sent| asynchrony::progress(self.protocol, sent.action, &blocked) != Progress::Done) {
+        let is_held_up = |sent: &Sent| {
+            asynchrony::progress(self.protocol, sent.action, &blocked) != Progress::Done
+                && self.blocks.later_with(sent.action, edge).is_none()
+        };
+        if early.iter().any(is_held_up) {
             return None;
+        }
+        // Whichever early message this edge would hold up is now due in a later block, where the edge has no say.
+        if self.blocks.contain(edge) {
+            blocked.remove_range(..self.protocol.roles.len());
         }
         let newest = match sent {
             Some(sent) if is_newest => Some((id, sent.condition_on_slots(&guard, &state.position))),
             _ => state.newest.clone(),
         };
-        Some(Lookahead { position: Position { node: edge.to, values, early, learnt }, blocked, newest })
+        Some(Lookahead { position: Position { node: edge.to, values, early, due, learnt }, blocked, newest })
     }
 
     /// Looks for paths on which each early message has an edge, past messages that are yet to be sent.
@@ -400,8 +417,8 @@ impl Sent {
 }
 
 impl Position {
-    fn start(values: &Values) -> Position {
-        Position { node: 0, values: values.clone(), early: Vec::new(), learnt: Term::truth(true) }
+    pub fn start(values: &Values) -> Position {
+        Position { node: 0, values: values.clone(), early: Vec::new(), due: Due::default(), learnt: Term::truth(true) }
     }
 
     fn with(&self, sent: &Sent) -> Position {

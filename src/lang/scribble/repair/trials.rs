@@ -18,6 +18,8 @@ const TRIALS_FOR_HELP: usize = 12;
 /// Bytes checked again for one file's help, so that trying repairs costs little more than the check.
 const BYTES_TRIED: usize = 1 << 20;
 const FEWEST_TRIALS: usize = 2;
+/// In the units of `Solver::work`.
+const WORK_FOR_A_MENTION: u64 = 100_000;
 
 /// What makes a finding the same before and after an edit.
 type Identity = (Code, FileId, u32, String);
@@ -181,12 +183,15 @@ fn mention_inference(session: &mut Session, report: &mut Report) {
     if session.options.infer_knowledge || !report.diagnostics.iter().any(is_unseen) || session.solver.is_out_of_time() {
         return;
     }
+    let limit = session.solver.limit_work(WORK_FOR_A_MENTION);
     let (inferred, _) = file_check::recheck(
         session,
         report.main().clone(),
         Settings { infer_knowledge: true, wants_notes: false, ..Settings::from(session.options) },
     );
-    if obstacles(&inferred).next().is_some() {
+    let is_cut_short = session.solver.is_out_of_time();
+    session.solver.restore(limit);
+    if is_cut_short || obstacles(&inferred).next().is_some() {
         return;
     }
     for found in report.diagnostics.iter_mut().filter(|found| is_unseen(found)) {

@@ -107,6 +107,9 @@ impl Checker<'_> {
         let wanted = self.quantifier_free(&violation.not());
         let follows_loop = self.prover.cut_before(node).is_some();
         let help = match self.spell(&wanted) {
+            Some(wanted) if follows_loop && violation.has_products() => format!(
+                "the arithmetic is not linear; write an invariant before the loop that implies `{wanted}` here, with no division"
+            ),
             Some(wanted) if follows_loop => format!("write an invariant before the loop that implies `{wanted}` here"),
             _ if violation.has_sequences() => {
                 "say in an earlier assertion what this needs of its lists or strings".into()

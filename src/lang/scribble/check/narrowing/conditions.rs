@@ -10,9 +10,9 @@
 //! construction of beliefs as narrowing, run on the graph in which all other roles are narrowed.
 
 use super::beliefs::{Belief, Method, Observer};
-use super::guards;
-use super::guards::Guard;
+use super::guards::{Guard, Guards};
 use super::safety::Goal;
+use super::{enumerated, guards};
 use crate::engine::logic::{Term, Variable};
 use crate::engine::solve::Solver;
 use crate::engine::temporal::Undecided;
@@ -23,10 +23,18 @@ use crate::lang::scribble::check::{Findings, Prepared};
 use crate::lang::scribble::model::RoleId;
 use crate::lang::scribble::model::command::payload;
 use crate::lang::scribble::model::graph::{EdgeId, Graph};
-use crate::lang::scribble::model::machine::{Inferred, RuledOut, machine_view};
+use crate::lang::scribble::model::machine::{Inferred, Way, machine_view};
 use crate::lang::scribble::model::view::{Move, View, Viewer};
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
+
+/// What a state of the view allows, and no run with a given belief does.
+#[derive(Default)]
+struct RuledOut {
+    finishing: bool,
+    /// The first edge of each move.
+    receives: Vec<EdgeId>,
+}
 
 impl Prepared {
     /// The role's states, split by what it believes, on the graph of real runs. With `tells_ends`, a state in which it
@@ -63,16 +71,34 @@ impl Prepared {
                 ruled_out.push(if is_open_end { observer.ruled_out(belief) } else { RuledOut::default() });
                 Some(safe.into_iter().map(|(edge, safe)| (edge, Guard { safe, ..Guard::default() })).collect())
             })?;
-            Some((guards, conditions, ruled_out))
+            Some(inferred(&view, guards, &conditions, &ruled_out))
         });
         drop(checker);
-        let Some((guards, conditions, ruled_out)) = explored else {
+        let listed = || {
+            let is_listable = !self.protocol.has_races() && self.suits_enumeration(&graph, &[role], given, solver);
+            is_listable.then(|| enumerated::infer(&self.protocol, &graph, &view, solver))?
+        };
+        let Some(inferred) = explored.or_else(listed) else {
             let name = &self.protocol.roles[role];
             return Err(Undecided::Because(format!("it is not known what {name} can work out from what it has seen")));
         };
-        let stores = guards.on_edges.into_iter().map(|(taken, guard)| (taken, guard.stores)).collect();
-        Ok((graph, view, Inferred { states: guards.states, next: guards.next, conditions, stores, ruled_out }))
+        Ok((graph, view, inferred))
     }
+}
+
+/// The last two have an entry for each belief.
+fn inferred(view: &View, guards: Guards, conditions: &[ByEdge], ruled_out: &[RuledOut]) -> Inferred {
+    let mut ways = FxHashMap::default();
+    for (belief, &state) in guards.states.iter().enumerate() {
+        let firsts = view.states[state].moves.iter().map(|step| step.edges[0]);
+        for edge in firsts.filter(|edge| !ruled_out[belief].receives.contains(edge)) {
+            let way = Way { condition: conditions[belief].get(&edge).cloned(), next: guards.next[&(belief, edge)] };
+            ways.insert((belief, edge), vec![way]);
+        }
+    }
+    let never_finishes = ruled_out.iter().map(|ruled_out| ruled_out.finishing).collect();
+    let stores = guards.on_edges.into_iter().map(|(taken, guard)| (taken, guard.stores)).collect();
+    Inferred { states: guards.states, never_finishes, ways, stores }
 }
 
 type ByEdge = FxHashMap<EdgeId, Term>;

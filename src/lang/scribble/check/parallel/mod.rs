@@ -13,7 +13,7 @@
 
 mod sequential;
 
-pub use sequential::{is_costly, loops_end, sequence_is_exact};
+pub use sequential::{Transfer, is_costly, is_costly_to_follow, loops_end, transfer};
 
 use super::MOST_ERRORS;
 use crate::base::diagnostic::{Code, Diagnostic};

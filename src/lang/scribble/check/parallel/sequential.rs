@@ -8,7 +8,7 @@
 //! ```
 //!
 //! Blocks share no variable and no message, so the order matters only through what it lets a role conclude, or by one
-//! block holding up another. [`sequence_is_exact`] rules out both:
+//! block holding up another. [`transfer`] rules out both:
 //!
 //! - A role that is in several blocks always knows which block its next message is in.
 //! - No role chooses between messages from different senders, whose order the sequence would fix.
@@ -18,6 +18,7 @@
 //! If any of this is not shown, the blocks are interleaved, which is always exact.
 
 use super::{concurrent_pairs, is_block, risky_channel};
+use crate::base::diagnostic::{Code, Diagnostic};
 use crate::engine::prover::{Fairness, Reach};
 use crate::engine::solve::Solver;
 use crate::lang::scribble::check::cycles::cycles_among;
@@ -34,9 +35,26 @@ use rustc_hash::{FxHashMap, FxHashSet};
 const FEW_NODES: usize = 500;
 /// With assertions the limit is lower, as each node has its own queries.
 const FEW_NODES_WITH_ASSERTIONS: usize = 12;
+const FEW_FOLLOWED_NODES: usize = 2_000;
+const FEW_FOLLOWED_NODES_WITH_LOOPS: usize = 50_000;
 
 /// Whether the interleaving would have many nodes, or loop variables, whose invariants are hard to infer there.
 pub fn is_costly(protocol: &Protocol) -> bool {
+    let has_loop_variables = protocol.jumps.iter().any(|jump| is_block(jump.thread) && !jump.updates.is_empty());
+    let has_assertions = protocol.messages.iter().any(|sent| sent.assertion.is_some());
+    has_loop_variables
+        || interleaved_nodes(protocol) > if has_assertions { FEW_NODES_WITH_ASSERTIONS } else { FEW_NODES }
+}
+
+/// The same for a command that only follows runs. In a sequence, a block that loops for long keeps the messages of the
+/// later ones waiting, and only so many can wait.
+pub fn is_costly_to_follow(protocol: &Protocol) -> bool {
+    let has_loop = protocol.jumps.iter().any(|jump| is_block(jump.thread) && jump.kind.can_repeat());
+    interleaved_nodes(protocol) > if has_loop { FEW_FOLLOWED_NODES_WITH_LOOPS } else { FEW_FOLLOWED_NODES }
+}
+
+/// An estimate for the largest `par`.
+fn interleaved_nodes(protocol: &Protocol) -> usize {
     let mut nodes: IndexVec<ThreadId, usize> = protocol.threads.iter().map(|_| 1).collect();
     for message in &protocol.messages {
         nodes[message.thread] += 1;
@@ -51,26 +69,48 @@ pub fn is_costly(protocol: &Protocol) -> bool {
             nodes[thread.parent] = nodes[thread.parent].saturating_add(*product);
         }
     }
-    let has_loop_variables = protocol.jumps.iter().any(|jump| is_block(jump.thread) && !jump.updates.is_empty());
-    let has_assertions = protocol.messages.iter().any(|sent| sent.assertion.is_some());
-    let limit = if has_assertions { FEW_NODES_WITH_ASSERTIONS } else { FEW_NODES };
-    has_loop_variables || products.values().any(|&product| product > limit)
+    products.into_values().max().unwrap_or(1)
 }
 
-/// Whether `graph`, which has the blocks in sequence, is sure to get the same verdict as their interleaving.
-pub fn sequence_is_exact(protocol: &Protocol, graph: &Graph, unfair: bool, solver: &mut Solver) -> bool {
+/// What a check of the blocks in sequence says of their interleaving.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Transfer {
+    Verdict,
+    /// A loop in this block may keep the later ones from their turn. Only [`Transfer::keeps`] says which faults are real.
+    Faults(ThreadId),
+    Nothing,
+}
+
+impl Transfer {
+    /// Whether the interleaving has this finding too. A run of the sequence is one of its runs, and every run gets to the
+    /// first block whose loop may not end.
+    pub fn keeps(self, protocol: &Protocol, found: &Diagnostic) -> bool {
+        let Transfer::Faults(block) = self else { return self == Transfer::Verdict };
+        let blamed = protocol.messages.iter().filter(|message| message.constraint_span() == found.span);
+        match found.code {
+            Code::Unsatisfiable => blamed.map(|message| message.thread).all_equal_value() == Ok(block),
+            code => matches!(code, Code::NoProgress | Code::BrokenInvariant | Code::UnknownVariable),
+        }
+    }
+}
+
+/// `graph` has the blocks in sequence.
+pub fn transfer(protocol: &Protocol, graph: &Graph, unfair: bool, solver: &mut Solver) -> Transfer {
     // An unfair choice can keep any loop going for ever.
     let has_loop = graph.edges.iter().any(|edge| is_block(edge.thread(protocol)) && edge.closes_loop());
     if changes_shared_connection(protocol) || (has_loop && unfair) || risky_channel(protocol).is_some() {
-        return false;
+        return Transfer::Nothing;
     }
-    let Ok(merged) = merged(protocol, graph, &Dropped::default(), solver) else { return false };
+    let Ok(merged) = merged(protocol, graph, &Dropped::default(), solver) else { return Transfer::Nothing };
     let graph = if protocol.has_races() || protocol.has_crashes() { &merged } else { graph };
     let blocks = Blocks::new(protocol, graph);
     let viewer = Viewer::new(protocol, graph);
-    !can_crash_in_two_blocks(protocol)
-        && protocol.roles.indices().all(|role| viewer.view(role).is_ok_and(|view| blocks.order_is_irrelevant_to(&view)))
-        && loops_end(protocol, &merged, Fairness::Fair, solver)
+    let ignores_order = |role| viewer.view(role).is_ok_and(|view| blocks.order_is_irrelevant_to(&view));
+    if can_crash_in_two_blocks(protocol) || !protocol.roles.indices().all(ignores_order) {
+        Transfer::Nothing
+    } else {
+        first_endless_block(protocol, &merged, Fairness::Fair, solver).map_or(Transfer::Verdict, Transfer::Faults)
+    }
 }
 
 /// A crash in one block would then also stop the blocks that are written before it.
@@ -99,13 +139,29 @@ fn changes_shared_connection(protocol: &Protocol) -> bool {
 
 /// Whether it is proved that each loop in a block can always end or, with unfair choices, that it must.
 pub fn loops_end(protocol: &Protocol, graph: &Graph, fairness: Fairness, solver: &mut Solver) -> bool {
+    first_endless_block(protocol, graph, fairness, solver).is_none()
+}
+
+/// The first block for which that is not proved.
+fn first_endless_block(
+    protocol: &Protocol,
+    graph: &Graph,
+    fairness: Fairness,
+    solver: &mut Solver,
+) -> Option<ThreadId> {
     if !graph.is_constrained() && fairness == Fairness::Fair {
-        return true;
+        return None;
     }
     let nodes: Vec<NodeId> = (0..graph.nodes()).collect();
     let mut prover = prover(protocol, graph, solver);
-    let loops = cycles_among(graph, &nodes, |_| true, |edge| is_block(edge.thread(protocol)));
-    loops.iter().all(|cycle| matches!(prover.caught(cycle, fairness), Reach::Never))
+    let repeating = protocol.jumps.iter().filter(|jump| is_block(jump.thread) && jump.kind.can_repeat());
+    let mut loops = Vec::new();
+    for block in repeating.map(|jump| jump.thread).unique() {
+        let is_inside = |edge: &Edge| protocol.enclosing(edge.thread(protocol)).any(|(around, _)| around == block);
+        loops.extend(cycles_among(graph, &nodes, |_| true, is_inside).into_iter().map(|cycle| (block, cycle)));
+    }
+    loops.sort_by_key(|(_, cycle)| cycle.locations[0]);
+    loops.into_iter().find(|(_, cycle)| !matches!(prover.caught(cycle, fairness), Reach::Never)).map(|(block, _)| block)
 }
 
 /// Which roles and messages are in which blocks.

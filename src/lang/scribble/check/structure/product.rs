@@ -148,7 +148,7 @@ impl<'a> Machines<'a> {
 
     /// The shortest run to a fault. A run that leaves the protocol counts only if it `is_wanted`, and is otherwise
     /// left unexplored. Unknown if something was left unexplored and no fault was found.
-    pub fn search(&self, is_wanted: impl Fn(&[RoleStep]) -> bool) -> Verdict<(Fault, Vec<RoleStep>)> {
+    pub fn search(&self, mut is_wanted: impl FnMut(&[RoleStep]) -> bool) -> Verdict<(Fault, Vec<RoleStep>)> {
         let mut search = Search::new([Configuration {
             states: self.views.iter().map(|_| 0).collect(),
             in_transit: Vec::new(),

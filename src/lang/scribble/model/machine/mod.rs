@@ -22,7 +22,7 @@ mod updates;
 mod variables;
 
 pub use local_text::Vocabulary;
-pub use projection::{Inferred, Reliances, RuledOut, project};
+pub use projection::{Inferred, Reliances, Way, project};
 pub use splitting::machine_view;
 
 use super::{MessageId, NameId, ThreadId};

@@ -23,25 +23,24 @@ use std::cell::{OnceCell, RefCell};
 use std::cmp::Reverse;
 
 /// What a role works out from the values that it has seen. Its states are the role's beliefs.
+#[derive(Default)]
 pub struct Inferred {
     /// For each belief, the state of the view.
     pub states: Vec<usize>,
-    /// The belief after each belief and edge.
-    pub next: FxHashMap<(usize, EdgeId), usize>,
-    /// For each belief, the conditions that replace the written assertions, by the first edge of the move.
-    pub conditions: Vec<FxHashMap<EdgeId, Term>>,
+    /// For each belief, whether no run with it has finished, though the state of the view may have.
+    pub never_finishes: Vec<bool>,
+    /// By a belief and the first edge of a move. There are none if no run with the belief makes the move.
+    pub ways: FxHashMap<(usize, EdgeId), Vec<Way>>,
     /// For each belief and edge that some run takes, the slots that it stores in registers.
     pub stores: FxHashMap<(usize, EdgeId), Vec<(Variable, Term)>>,
-    /// For each belief, what it rules out.
-    pub ruled_out: Vec<RuledOut>,
 }
 
-/// What a state of the view allows, and no run with a given belief does.
-#[derive(Default)]
-pub struct RuledOut {
-    pub finishing: bool,
-    /// The first edge of each move.
-    pub receives: Vec<EdgeId>,
+/// A way to make a move.
+pub struct Way {
+    /// It replaces the written assertions.
+    pub condition: Option<Term>,
+    /// The belief afterwards.
+    pub next: usize,
 }
 
 /// What a role can rely on when it receives.
@@ -93,9 +92,13 @@ pub fn project(
 }
 
 impl Inferred {
+    fn ways_of(&self, belief: usize, step: &Move) -> &[Way] {
+        self.ways.get(&(belief, step.edges[0])).map_or(&[], Vec::as_slice)
+    }
+
     /// The variables that the conditions read, and those that their updates read in turn.
     fn names_read(&self, protocol: &Protocol) -> Vec<NameId> {
-        let read = self.conditions.iter().flat_map(FxHashMap::values).flat_map(Term::variables);
+        let read = self.ways.values().flatten().flat_map(|way| &way.condition).flat_map(Term::variables);
         let updates = protocol.jumps.iter().flat_map(|jump| &jump.updates).into_group_map_by(|update| update.name);
         reachable(read.filter_map(|variable| protocol.name_of(variable)), |name| {
             updates.get(name).into_iter().flatten().flat_map(|update| &update.value.uses).map(|used| used.name)
@@ -113,25 +116,21 @@ impl Projector<'_> {
         while let Some((_, (belief, pending))) = search.pop() {
             let state = inferred.map_or(belief, |inferred| inferred.states[belief]);
             let mut moves = Vec::new();
-            let ruled_out = inferred.map(|inferred| &inferred.ruled_out[belief]);
             for step in &self.view.states[state].moves {
-                let first = step.edges[0];
-                if ruled_out.is_some_and(|ruled_out| ruled_out.receives.contains(&first)) {
-                    continue;
+                let as_written = [Way { condition: None, next: step.target }];
+                for way in inferred.map_or(&as_written[..], |inferred| inferred.ways_of(belief, step)) {
+                    let safe = match way.condition.as_ref().zip(inferred) {
+                        Some((safe, inferred)) => Some(self.over_variables(belief, safe, inferred)?),
+                        None => None,
+                    };
+                    let targets = step.edges.iter().map(|&edge| self.graph.edges[edge].to);
+                    let target = search.push((), (way.next, self.updater.borrow_mut().pending_after(targets)));
+                    let transitions = self.transitions(&step.as_written(self.graph), safe, &pending)?;
+                    moves.extend(transitions.into_iter().map(|transition| (transition, target)));
                 }
-                let next_belief = inferred.map_or(step.target, |inferred| inferred.next[&(belief, first)]);
-                let safe = inferred.and_then(|inferred| inferred.conditions[belief].get(&first));
-                let safe = match safe.zip(inferred) {
-                    Some((safe, inferred)) => Some(self.over_variables(belief, safe, inferred)?),
-                    None => None,
-                };
-                let targets = step.edges.iter().map(|&edge| self.graph.edges[edge].to);
-                let target = search.push((), (next_belief, self.updater.borrow_mut().pending_after(targets)));
-                let transitions = self.transitions(&step.as_written(self.graph), safe, &pending)?;
-                moves.extend(transitions.into_iter().map(|transition| (transition, target)));
             }
             let mut can_finish = self.view.finished(self.protocol, self.graph, state).next().is_some()
-                && !ruled_out.is_some_and(|ruled_out| ruled_out.finishing);
+                && !inferred.is_some_and(|inferred| inferred.never_finishes[belief]);
             let mut edges = self.view.states[state].nodes.iter().flat_map(|&node| self.graph.edges_from(node));
             let may_stop = can_finish && edges.any(|edge| edge.opens_empty_branch(self.protocol, self.view.role));
             for (send, _) in moves.iter_mut().filter(|(way, _)| way.direction.is_outgoing()) {
@@ -161,7 +160,7 @@ impl Projector<'_> {
             let written = self.transition(edges, on_edges);
             let mut transition = match (&naming, safe.clone()) {
                 (Naming::Ambiguous, _) => return None,
-                _ if let Some(relied_on) = self.relied_on(edges) => {
+                (_, None) if let Some(relied_on) = self.relied_on(edges) => {
                     self.with_reliance(written, step, &naming, &relied_on)
                 }
                 (Naming::Renamed(renamed), safe) => self.with_renamed_fields(written, step, renamed, safe)?,
@@ -377,7 +376,9 @@ impl Projector<'_> {
                     continue;
                 };
                 let slot = stores.iter().find(|(stored, _)| *stored == register).and_then(|(_, slot)| slot.variable());
-                entering.entry(inferred.next[&(source, step.edges[0])]).or_default().push((source, step, slot));
+                for way in inferred.ways_of(source, step) {
+                    entering.entry(way.next).or_default().push((source, step, slot));
+                }
             }
         }
         let moves_into = |belief: usize| entering.get(&belief).into_iter().flatten();

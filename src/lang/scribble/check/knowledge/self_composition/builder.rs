@@ -108,6 +108,9 @@ impl<'a> Builder<'a> {
                 return None;
             }
         }
+        // No variable is read before it is set. So the copies may as well start equal, and can then be proved to stay so.
+        let copies = self.variables.second.iter().map(|(first, &second)| (second, first.term()));
+        self.transitions[0].assignments.extend(copies);
         let memory = Memory::new(self.likely_invariants()).with_labels(self.variables.nodes.into());
         // A pair of runs that cannot match the next message just stops, which is no deadlock of the protocol.
         let system = Rc::new(System::new(self.search.count(), self.transitions).that_may_block());

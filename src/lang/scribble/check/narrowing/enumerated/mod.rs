@@ -5,9 +5,12 @@
 //! smallest automaton that reads what the role sees, and says what it holds back. That has one form only, so the search
 //! for a fixed point can tell when nothing has changed.
 //!
-//! `encoding` puts the strategies onto the graph as guards.
+//! `encoding` puts the strategies onto the graph as guards, and `machine` makes a role's machine of its beliefs.
 
 mod encoding;
+mod machine;
+
+pub use machine::infer;
 
 use super::{MOST_SWEEPS, Registers};
 use crate::engine::graph::minimise::{Draft, Machine};
@@ -66,14 +69,7 @@ pub fn narrow(
     registers: &mut Registers,
     solver: &mut Solver,
 ) -> Option<Graph> {
-    let system = Rc::new(graph.system_without_invariants(protocol));
-    if system.transitions.iter().any(|transition| transition.guard.has_sequences()) {
-        return None;
-    }
-    let mut states = Listing::new(system.clone(), system.with_goals(&[]).live_variables(), BUDGET);
-    let moves = states.finish(|_| true, solver).filter(|_| states.has_every_payload)?;
-    let strategies = vec![vec![Stance::default()]; roles.len()];
-    let mut game = Game { protocol, graph, states, moves, roles, strategies };
+    let mut game = Game::new(protocol, graph, roles, solver)?;
     let mut stable_roles = 0;
     for player in (0..roles.len()).cycle().take(MOST_SWEEPS * roles.len()) {
         let earlier = std::mem::replace(&mut game.strategies[player], vec![Stance::default()]);
@@ -86,7 +82,18 @@ pub fn narrow(
     None
 }
 
-impl Game<'_> {
+impl<'a> Game<'a> {
+    /// No role holds anything back yet. `None` if the values are too many.
+    fn new(protocol: &'a Protocol, graph: &'a Graph, roles: &'a [RoleId], solver: &mut Solver) -> Option<Game<'a>> {
+        let system = Rc::new(graph.system_without_invariants(protocol));
+        if system.transitions.iter().any(|transition| transition.guard.has_sequences()) {
+            return None;
+        }
+        let mut states = Listing::new(system.clone(), system.with_goals(&[]).live_variables(), BUDGET);
+        let moves = states.finish(|_| true, solver).filter(|_| states.has_every_payload)?;
+        Some(Game { protocol, graph, states, moves, roles, strategies: vec![vec![Stance::default()]; roles.len()] })
+    }
+
     fn start(&self) -> Situation {
         (0, smallvec![Some(0); self.roles.len()])
     }
@@ -124,13 +131,22 @@ impl Game<'_> {
 
     /// The situations in which the role next acts, in order.
     fn belief(&self, role: RoleId, starts: Vec<Situation>) -> Vec<Situation> {
-        let mut belief = reachable(starts, |situation| {
+        self.acting(role, self.closure(role, starts))
+    }
+
+    /// The situations that moves which the role does not see lead to, in order.
+    fn closure(&self, role: RoleId, starts: Vec<Situation>) -> Vec<Situation> {
+        let mut closure = reachable(starts, |situation| {
             let successors = self.successors(situation).into_iter();
             successors.filter(|&(step, _)| self.sight(step, role).is_none()).map(|(_, next)| next)
         });
-        belief.retain(|(state, _)| self.edges_at(*state).iter().any(|edge| edge.involves(self.protocol, role)));
-        belief.sort_unstable();
-        belief
+        closure.sort_unstable();
+        closure
+    }
+
+    fn acting(&self, role: RoleId, mut situations: Vec<Situation>) -> Vec<Situation> {
+        situations.retain(|(state, _)| self.edges_at(*state).iter().any(|edge| edge.involves(self.protocol, role)));
+        situations
     }
 
     /// What the role holds back with a belief. It has no next stances yet.

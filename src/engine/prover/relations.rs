@@ -3,7 +3,6 @@
 //! It computes modulo a large prime, so the numbers do not grow. A relation is then scaled until its coefficients are
 //! all small integers.
 
-use super::Monomial;
 use itertools::Itertools;
 
 const PRIME: u64 = (1 << 61) - 1;
@@ -11,6 +10,9 @@ const LARGEST_SCALE: u64 = 720;
 const LARGEST_COEFFICIENT: u64 = 1 << 24;
 /// Samples beyond this many for each monomial seldom rule out another relation.
 const SAMPLES_FOR_A_MONOMIAL: usize = 4;
+
+/// A product of variables, each by its position. The empty one is 1.
+pub type Monomial = Vec<usize>;
 
 fn times(left: u64, right: u64) -> u64 {
     (u128::from(left) * u128::from(right) % u128::from(PRIME)) as u64

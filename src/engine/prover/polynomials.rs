@@ -6,11 +6,10 @@
 //!
 //! These are only candidates. Houdini keeps those that are inductive, so a wrong guess costs only time.
 
-mod relations;
-
 use super::concrete_runs::choose;
 use super::encoding::Encoding;
 use super::invariants::Candidates;
+use super::relations::{Monomial, relations};
 use super::system::{Location, Step, System, Transition};
 use crate::engine::graph::shortest_path;
 use crate::engine::logic::compiled::small;
@@ -18,7 +17,6 @@ use crate::engine::logic::{Operator, Sort, Term, Valuation, Value, Variable};
 use crate::engine::solve::Solver;
 use fastrand::Rng;
 use itertools::Itertools;
-use relations::relations;
 use rustc_hash::FxHashMap;
 
 const RUNS: usize = 80;
@@ -30,9 +28,6 @@ const MOST_SOLVED_STEPS: usize = 200;
 const MOST_DEGREE: usize = 4;
 const MOST_MONOMIALS: usize = 130;
 const MOST_GUESSES: usize = 6;
-
-/// A product of variables, each by its position. The empty one is 1.
-type Monomial = Vec<usize>;
 
 pub fn candidates(encoding: &mut Encoding, solver: &mut Solver) -> Candidates {
     encoding.propagate_liveness();
