@@ -12,6 +12,10 @@ pub enum Shape {
     Counter,
     /// The highest of this many bids.
     Bids,
+    /// The median of this many readings and one more.
+    Median,
+    /// A loop that keeps a moving average of this many samples.
+    Average,
     /// One choice among this many bands, each with a payload.
     Bands,
     /// Two-phase commit, with the votes in a `par`.
@@ -51,6 +55,8 @@ impl Shape {
             Self::Shares => between_two((0..size).map(|index| shares(index, last_differs(index, "<=", "<")))),
             Self::Counter => between_two([counter(size, is_right)]),
             Self::Bids => between_two([bids(size, either(">=", ">"))]),
+            Self::Median => between_two([median(size, size / 2 + if is_right { 1 } else { 2 })]),
+            Self::Average => between_two([average(size, either("60000", "90000"))]),
             Self::Bands => between_two([bands(size, is_right)]),
             Self::Commit => commit(size, either(" || ", " && ")),
             Self::Races => {
@@ -119,6 +125,26 @@ fn bids(count: usize, relation: &str) -> String {
         (0..count).map(|index| format!("b{index}: Nat")).join(", "),
         (0..count).map(|index| format!("top {} b{index}", if index == 0 { relation } else { ">=" })).join(" && "),
         (0..count).map(|index| format!("top = b{index}")).join(" || ")
+    )
+}
+
+fn median(count: usize, least_below: usize) -> String {
+    let comparisons = |relation: &str| (0..=count).map(|index| format!("r{index} {relation} m")).join(", ");
+    format!(
+        "readings({}) from A to B;\n@[count({}) >= {least_below} && count({}) > {}] median(m: Int) from B to A;",
+        (0..=count).map(|index| format!("r{index}: Int")).join(", "),
+        comparisons("<="),
+        comparisons(">="),
+        count / 2
+    )
+}
+
+fn average(samples: usize, largest: &str) -> String {
+    format!(
+        "rec L [mean: Int = 100] {{ choice at A {{
+  @[1 <= r && r <= {largest}] sample(r: Int) from A to B; continue L [({} * mean + r) / {samples}];
+}} or {{ done() from A to B; @[t = mean] report(t: u16) from B to A; }} }}",
+        samples - 1
     )
 }
 

@@ -434,3 +434,36 @@ Y = (go?x -> (P(x mod 3) \\ {h}))\nalpha c = {0, 1, 2}\nalpha go = integer\n";
     process(&format!("{counting}assert Y :[deterministic [F]]\n")).is_proved();
     process(&format!("{}«assert Y :[deterministic [F]]»\n", counting.replace("+ 4", "+ 2"))).fails("property-fails");
 }
+
+#[test]
+fn a_bound_on_usage_is_strengthened_by_the_tokens_that_are_left() {
+    let bucket = |report: &str| {
+        body(&format!(
+            "rec L [t: Int = 500, used: Int = 0, ticks: Int = 0] {{ choice at A {{
+               @[1 <= n <= 20 && n <= t] take(n: Int) from A to B; continue L [t - n, used + n, ticks];
+             }} or {{ tick() from A to B; continue L [min(t + 5, 500), used, ticks + 1]; }}
+             or {{ stop() from A to B; {report} bill(u: Int) from B to A; }} }}"
+        ))
+    };
+    bucket("@[u = used && u <= 500 + 5 * ticks]").is_proved();
+    bucket("«@[u = used && u <= 500 + 4 * ticks]»").fails("no-progress");
+}
+
+#[test]
+fn a_branching_property_of_small_counters_is_decided_on_their_states() {
+    let walk = |property: &str| {
+        body(&format!(
+            "rec L [x: Int = 0] {{ choice at A {{ @[p = x && 1 <= d <= 2 && x + d <= 25] up(p: Int, d: Int) from A to B; continue L [x + d]; }}
+             or {{ @[x = 24] reset() from A to B; continue L [0]; }} or {{ quit() from A to B; }} }}\n{property}\n"
+        ))
+    };
+    walk("//@ ctl AG (up & p = 14 -> EG !quit)").is_proved();
+    walk("//@ «ctl AG (up & p = 23 -> EG !quit)»").fails("property-fails");
+}
+
+#[test]
+fn a_hard_fault_behind_a_plain_one_does_not_hold_up_the_report() {
+    let cubes = "@[a * a * a + b * b * b + c * c * c = n] sum(a: Int, b: Int, c: Int) from B to A;";
+    body(&format!("@[n = 33] ask(n: Int) from A to B; «@[k > 1 && k < 0]» bad(k: Int) from A to C; {cubes}"))
+        .fails("unsatisfiable");
+}

@@ -147,7 +147,7 @@ impl Prover<'_> {
     }
 
     /// Where the earlier values are alike, as readings are to their median, witnesses are needed only for those that are
-    /// in order. `None` unless the facts that bear on them are symmetric too, and settle the query.
+    /// in order. `None` unless facts that are symmetric too settle the query.
     fn stuck_by_symmetry(&mut self, location: Location, given: &Term, alternatives: &[Alternative]) -> Option<Reach> {
         let [Alternative { chosen, condition }] = alternatives else { return None };
         let has_cases = |conjunct: &Term| conjunct.size() > LARGEST_PLAIN_CONJUNCT && conjunct.is_linear();
@@ -160,9 +160,12 @@ impl Prover<'_> {
         let (encoding, knowledge, solver) = self.parts();
         let (can_send, in_range) = (encoding.at(location, &query), encoding.at(location, given));
         let Kind::Exists(chosen, condition) = can_send.kind() else { return None };
-        let slice = knowledge.slice(encoding, location, &in_range.and(&can_send.not()), MOST_SYMMETRIC_FACTS).formula;
-        let facts = slice.conjuncts().into_iter().filter(|fact| !fact.is_quantified());
-        let mut uncovered = Term::all(facts.chain([ordering(&slice)?]));
+        let violation = in_range.and(&can_send.not());
+        let slice = knowledge.slice(encoding, location, &violation, MOST_SYMMETRIC_FACTS).formula;
+        // A history that singles out a value may not be needed.
+        let (known, order) =
+            [slice, violation].into_iter().find_map(|known| Some((known.conjuncts(), ordering(&known)?)))?;
+        let mut uncovered = Term::all(known.into_iter().filter(|fact| !fact.is_quantified()).chain([order]));
         for _ in 0..MOST_SYMMETRIC_REFINEMENTS {
             let values = match solver.model(&uncovered, Effort::BRIEF) {
                 Outcome::Model(values) => values,

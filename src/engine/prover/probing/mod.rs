@@ -33,6 +33,8 @@ use std::hash::BuildHasher;
 const AIMS: [Option<usize>; 4] = [None, Some(0), Some(1), Some(2)];
 /// How many states are kept of each cut, for guesses.
 const MOST_SAMPLES: usize = 400;
+const MOST_STRENGTHENED: usize = 2;
+const MOST_ADDED: usize = 6;
 
 /// For a unit of [`Solver::work`].
 const EFFORT_FOR_WORK: usize = 30;
@@ -208,10 +210,10 @@ impl Probe {
     }
 
     /// Conditions on these variables that hold of the states seen at the cut.
-    pub fn candidates(&self, cut: Location, variables: impl Iterator<Item = Variable>) -> Vec<Term> {
+    pub fn candidates(&self, cut: Location, variables: &[Variable]) -> Vec<Term> {
         let Some(samples) = self.samples.get(&cut).filter(|samples| !samples.is_empty()) else { return Vec::new() };
         let with_slot = |variable: Variable| Some((variable, self.slots.get_index_of(&variable)?));
-        let (variables, slots): (Vec<_>, Vec<_>) = variables.filter_map(with_slot).unzip();
+        let (variables, slots): (Vec<_>, Vec<_>) = variables.iter().copied().filter_map(with_slot).unzip();
         let rows = samples.iter().map(|state| slots.iter().map(|&slot| state[slot]).collect());
         let is_nonlinear = self.system.transitions.iter().any(|transition| transition.guard.has_products());
         guesses::invariants(
@@ -220,6 +222,32 @@ impl Probe {
             is_nonlinear,
             self.thresholds.get_or_init(|| guesses::thresholds(&self.system)),
         )
+    }
+
+    /// For each comparison of the condition, its tightest bound on the states seen at the cut, once a variable is added or
+    /// taken away. `used <= 500 + 5 * ticks` is not inductive, but `used + tokens <= 500 + 5 * ticks` is.
+    pub fn strengthenings(&self, cut: Location, variables: &[Variable]) -> Vec<Term> {
+        let goal = self.system.transitions.last().expect("the goal is a transition");
+        let differences = goal.guard.comparisons().into_iter().map(|(_, left, right)| left.minus(&right));
+        let is_suitable = |form: &Term| {
+            form.is_linear() && form.variables().len() > 1 && !form.mentions(|read| !variables.contains(&read))
+        };
+        let integers = variables.iter().filter(|variable| variable.sort() == Sort::Int).take(MOST_ADDED);
+        let added = integers.flat_map(|variable| [variable.term(), variable.term().negated()]);
+        let bounds = |(form, term): (Term, Term)| {
+            let sum = Some(form).filter(|form| form.sort() == Sort::Int)?.plus(&term);
+            let compiled = Compiled::new(&sum, &|variable| self.slots.get_index_of(&variable))?;
+            let (least, most) =
+                self.samples.get(&cut)?.iter().filter_map(|state| compiled.value(state)).minmax().into_option()?;
+            Some([Term::integer(least).at_most(&sum), sum.at_most(&Term::integer(most))])
+        };
+        differences
+            .filter(is_suitable)
+            .take(MOST_STRENGTHENED)
+            .cartesian_product(added)
+            .filter_map(bounds)
+            .flatten()
+            .collect()
     }
 
     /// Drops the conditions that a state seen at the cut breaks, which is much quicker than a query for each.

@@ -99,8 +99,9 @@ impl Prover<'_> {
         // One of the usual candidates may be inductive only together with the new ones, and the other way round.
         let mut candidates = invariants::candidates(encoding, &written, &labels);
         for (cut, guesses) in &mut candidates {
-            let variables = encoding.live(*cut).into_iter().filter(|variable| !labels.contains(variable));
-            guesses.extend(probe.candidates(*cut, variables));
+            let variables = encoding.live(*cut).into_iter().filter(|variable| !labels.contains(variable)).collect_vec();
+            guesses.extend(probe.candidates(*cut, &variables));
+            guesses.extend(probe.strengthenings(*cut, &variables));
             *guesses = guesses.drain(..).unique().collect();
             probe.keep_true(*cut, guesses);
         }

@@ -1,12 +1,14 @@
 //! Model checking of guarded systems, whose values are unbounded.
 //!
-//! The system is first simplified ([`reduce`]). Then three methods are tried, each of which is exact or gives up:
-//! a search for one run ([`lasso`]), a finite bisimulation quotient ([`quotient`]), and the search again after inner
-//! path quantifiers are replaced by conditions ([`inline`]). A run is reported only after it has been replayed.
+//! The system is first simplified ([`reduce`]). Then four methods are tried, each of which is exact or gives up: a search
+//! for one run ([`lasso`]), a finite bisimulation quotient ([`quotient`]), the search again after inner path quantifiers
+//! are replaced by conditions ([`inline`]), and a list of all states ([`listed`]). A run is reported only after it has been
+//! replayed.
 
 mod flatten;
 mod inline;
 mod lasso;
+mod listed;
 mod quotient;
 mod reduce;
 mod restrict;
@@ -24,6 +26,9 @@ use itertools::Itertools;
 use lasso::Found;
 
 const MOST_AGENTS_TRIED_IN_TURN: usize = 10;
+/// In the units of [`Solver::work`].
+const EASY_WORK: u64 = 50_000;
+const WORK_FOR_A_TRANSITION: u64 = 500;
 
 /// What formulas see of a location.
 #[derive(Clone)]
@@ -51,6 +56,9 @@ pub struct Observed {
 /// Whether a formula holds, perhaps with a run that shows it. `None` if the solver cannot tell.
 type Decision = Option<(bool, Option<Evidence<Step>>)>;
 
+/// It gives `None` if it cannot tell.
+type Method = fn(&Observed, &Question, &mut Solver) -> Result<Option<Judgement<Step>>, Undecided>;
+
 /// What a coalition's compliance is to bring about.
 #[derive(Clone, Copy)]
 pub struct Goal {
@@ -64,16 +72,33 @@ impl Observed {
         Undecided::unless_before(solver.deadline)?;
         let (model, originals) = self.easiest(solver.deadline);
         let is_finite = model.holds_no_values();
-        let mut methods = [Observed::by_runs, Observed::by_quotient, Observed::by_inlining];
-        // The quotient goes first where it is surely finite, or where one serves for every coalition. Inlining does where
-        // no one run can settle the formula.
         let mut formulas = question.formulas.clone();
         let sides = [question.root, formulas.not(question.root)];
         let is_branching = sides.into_iter().all(|side| formulas.equivalent_path(side).is_none());
-        methods
-            .swap(0, if is_finite || question.formulas.has_coalitions() { 1 } else { 2 * usize::from(is_branching) });
+        let methods: &[Method] = if is_finite || question.formulas.has_coalitions() {
+            // The quotient is then surely finite, or one serves for every coalition.
+            &[Observed::by_quotient, Observed::by_runs, Observed::by_inlining, Observed::by_long_list]
+        } else if is_branching {
+            // No one run can settle the formula.
+            &[
+                Observed::by_short_list,
+                Observed::by_inlining,
+                Observed::by_long_list,
+                Observed::by_quotient,
+                Observed::by_runs,
+            ]
+        } else {
+            &[
+                Observed::by_easy_runs,
+                Observed::by_short_list,
+                Observed::by_runs,
+                Observed::by_long_list,
+                Observed::by_quotient,
+                Observed::by_inlining,
+            ]
+        };
         let deadline = solver.deadline;
-        let mut methods = methods.into_iter().take_while(|_| Undecided::unless_before(deadline).is_ok());
+        let mut methods = methods.iter().take_while(|_| Undecided::unless_before(deadline).is_ok());
         let judgement = methods.find_map(|method| method(&model, question, solver).transpose());
         let judgement = match judgement {
             None if solver.is_out_of_time() => Err(Undecided::OutOfTime),
@@ -109,6 +134,14 @@ impl Observed {
 
     fn by_inlining(&self, question: &Question, solver: &mut Solver) -> Result<Option<Judgement<Step>>, Undecided> {
         self.inlined(question, solver).map_or(Ok(None), |(observed, question)| observed.by_runs(&question, solver))
+    }
+
+    /// [`Observed::by_runs`] with little work, since a list of few states may be much quicker.
+    fn by_easy_runs(&self, question: &Question, solver: &mut Solver) -> Result<Option<Judgement<Step>>, Undecided> {
+        let limit = solver.limit_work(EASY_WORK + WORK_FOR_A_TRANSITION * self.system.transitions.len() as u64);
+        let judgement = self.by_runs(question, solver);
+        solver.restore(limit);
+        Ok(judgement.ok().flatten())
     }
 
     /// For a formula that one run can refute or show, perhaps under a coalition operator.

@@ -23,7 +23,7 @@ fn initial(&variable: &Variable) -> (Variable, Term) {
 
 impl Observed {
     /// For each location, the variables that a later guard or atom depends on.
-    fn live(&self) -> Vec<BTreeSet<Variable>> {
+    pub(super) fn live(&self) -> Vec<BTreeSet<Variable>> {
         let observed = |position: &Option<Position>| {
             position.iter().flat_map(|position| &position.atoms).flat_map(Term::variables).collect()
         };

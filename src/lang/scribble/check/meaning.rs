@@ -33,6 +33,8 @@ pub struct Meanings {
     merged: OnceCell<Option<Graph>>,
     interleaved: OnceCell<Option<Graph>>,
     pub registers: RefCell<Registers>,
+    /// Whether it is known that no sender holds back. That is much quicker to show with the blocks of a `par` in sequence.
+    pub is_as_written: bool,
 }
 
 /// What the condition of a receive says, in a role's machine.
@@ -201,6 +203,14 @@ impl Prepared {
         })
     }
 
+    /// Whether every sender can safely send all that its assertions allow.
+    pub(super) fn is_as_written(&self, solver: &mut Solver) -> bool {
+        let Ok(written) = merged(&self.protocol, &self.graph, &Dropped::default(), solver) else { return false };
+        let risks =
+            self.with_inference(|given| self.checker(&written, given, solver, &mut Findings::default()).risks());
+        risks.is_ok_and(|risks| risks.is_empty())
+    }
+
     fn real_runs(&self, written: Cow<Graph>, solver: &mut Solver) -> Result<Option<Graph>, Undecided> {
         self.with_inference(|given| self.narrowed(written, given, solver))
     }
@@ -211,7 +221,11 @@ impl Prepared {
         given: PassInputs,
         solver: &mut Solver,
     ) -> Result<Option<Graph>, Undecided> {
-        let risks = self.checker(&written, given, solver, &mut Findings::default()).risks()?;
+        let risks = if self.meanings.is_as_written {
+            Vec::new()
+        } else {
+            self.checker(&written, given, solver, &mut Findings::default()).risks()?
+        };
         let Some(first) = risks.first() else {
             return Ok(if let Cow::Owned(graph) = written { Some(graph) } else { None });
         };

@@ -80,6 +80,7 @@ use super::model::races::Outlooks;
 use super::model::view::Viewer;
 use super::model::{Protocol, RoleId, RoleSet};
 use crate::base::diagnostic::Diagnostic;
+use crate::base::limits::Exceeded;
 use crate::base::source::Span;
 use crate::engine::logic::Variable;
 use crate::engine::prover::Prover;
@@ -208,7 +209,12 @@ impl Prepared {
 
     /// One pass. Once an assertion has been dropped the verdict is settled, and a pass only looks for more errors. That is
     /// not worth a long wait, and what it leaves undecided is not worth a warning.
-    fn check_after_drops(&self, given: PassInputs, solver: &mut Solver, findings: &mut Findings) -> Result<Option<Span>, Exceeded> {
+    fn check_after_drops(
+        &self,
+        given: PassInputs,
+        solver: &mut Solver,
+        findings: &mut Findings,
+    ) -> Result<Option<Span>, Exceeded> {
         if findings.errors() == 0 {
             return self.check_behaviour(given, solver, findings);
         }

@@ -43,6 +43,7 @@ impl Prepared {
         if !protocol.has_parallel() {
             return Prepared::unfolded(protocol);
         }
+        let mut meanings = Meanings::default();
         match purpose {
             Purpose::LaidOut(layout) => return Prepared::unfolded(laid_out(layout)?),
             Purpose::Checking { unfair, solver } if parallel::is_costly(&protocol) => {
@@ -60,17 +61,24 @@ impl Prepared {
                     Err(_) => {}
                 }
             }
-            Purpose::Following(solver) if parallel::is_costly_to_follow(&protocol) && !protocol.spawning.is_used() => {
-                if let Ok(found) = Prepared::unfolded(protocol)
-                    && parallel::transfer(&found.protocol, &found.graph, false, solver) == Transfer::Verdict
-                    && found.graph_of_runs(solver).is_ok_and(|graph| can_overtake(&found.protocol, graph))
-                {
-                    return Ok(found);
+            Purpose::Following(solver) if parallel::is_costly(&protocol) && !protocol.spawning.is_used() => {
+                let sequence = Prepared::unfolded(protocol).ok();
+                match sequence.filter(|found| {
+                    parallel::transfer(&found.protocol, &found.graph, false, solver) == Transfer::Verdict
+                }) {
+                    Some(found) if found.is_better_followed_in_sequence(solver) => return Ok(found),
+                    Some(found) => meanings.is_as_written = found.is_as_written(solver),
+                    None => {}
                 }
             }
             _ => {}
         }
-        Prepared::unfolded(laid_out(Layout::Interleaved)?)
+        Ok(Prepared { meanings, ..Prepared::unfolded(laid_out(Layout::Interleaved)?)? })
+    }
+
+    fn is_better_followed_in_sequence(&self, solver: &mut Solver) -> bool {
+        parallel::is_costly_to_follow(&self.protocol)
+            && self.graph_of_runs(solver).is_ok_and(|graph| can_overtake(&self.protocol, graph))
     }
 
     /// Whether the check finds one, even with `--infer-knowledge`.

@@ -31,8 +31,8 @@ use crate::engine::prover::system::{System, Transition};
 use copies::Copies;
 pub use copies::LiveCopies;
 use itertools::Itertools;
-use rustc_hash::FxHashMap;
-use std::cell::RefCell;
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::cell::{OnceCell, RefCell};
 use std::collections::BTreeMap;
 
 /// A look-ahead round a loop with a counter would never end. After this many visits to a node it forgets the values
@@ -86,6 +86,8 @@ pub struct Stepper<'a> {
     pub graph: &'a Graph,
     pub system: System,
     pub blocks: Blocks<'a>,
+    /// For each node, the variables that may yet be read.
+    live: OnceCell<Vec<FxHashSet<Variable>>>,
     /// The guard of each edge before the caller added to it. Only this is asked of a message that is yet to be sent.
     pub written_guards: Vec<Term>,
     /// Those of the caller, in a protocol that spawns.
@@ -119,6 +121,7 @@ impl<'a> Stepper<'a> {
             graph,
             system,
             blocks: Blocks::new(protocol),
+            live: OnceCell::new(),
             written_guards,
             positions: Vec::new(),
             copies: Copies::default(),
@@ -378,6 +381,10 @@ impl<'a> Stepper<'a> {
         ends.into_iter().filter_map(|state| state.newest).unique().collect()
     }
 
+    fn live_variables(&self) -> Vec<FxHashSet<Variable>> {
+        self.system.live_variables().into_iter().map(FxHashSet::from_iter).collect()
+    }
+
     /// The first state on each path of the look-ahead that is far enough.
     fn look_ahead(&self, position: &Position, is_far_enough: impl Fn(&Lookahead) -> bool) -> Vec<Lookahead> {
         let mut search = Search::new([self.start_lookahead(position)]);
@@ -393,6 +400,11 @@ impl<'a> Stepper<'a> {
             *visits += 1;
             for edge in self.graph.leaving(*node) {
                 let Some(mut next) = self.look_past(&state, edge) else { continue };
+                // The branches of each block leave other values behind, and their combinations are many.
+                if self.blocks.contain(&self.graph.edges[edge]) {
+                    let live = &self.live.get_or_init(|| self.live_variables())[next.position.node];
+                    next.position.values.retain(|variable, _| *visits <= EXACT_VISITS && live.contains(variable));
+                }
                 if *visits > EXACT_VISITS {
                     next.position.learnt = Term::truth(true);
                     for (variable, _) in self.graph.edges[edge].assignments() {
