@@ -250,3 +250,14 @@ fn branches_that_accept_one_message_must_agree_on_the_end() {
     system(&["a(x: Int) to B;", "choice { «a(x: Int) from A;» } or { @[x > 5] a(x: Int) from A; z() from A; }"])
         .fails("unclear-end");
 }
+
+#[test]
+fn a_role_that_will_never_send_does_not_hold_up_its_listener() {
+    let sender = "rec L { choice { more() to B; more() to C; continue L; } or { stop() to B; stop() to C; } }";
+    let relay =
+        |last: &str| format!("rec L {{ choice {{ more() from A; continue L; }} or {{ stop() from A; {last} }} }}");
+    let listener =
+        "rec L { choice { more() from A; continue L; } or { stop() from A; } or { pause() from B; continue L; } }";
+    system(&[sender, &relay(""), listener]).is_proved();
+    system(&[sender, &relay("«pause() to C;»"), listener]).fails("unread-message");
+}

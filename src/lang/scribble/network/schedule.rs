@@ -6,9 +6,11 @@
 
 use super::endpoint::{Act, Endpoint, State, Step};
 use super::wire::Message;
+use crate::engine::graph::reachable;
 use crate::engine::logic::types::Converted;
 use crate::engine::logic::{Term, Variable};
 use crate::engine::solve::Solver;
+use fixedbitset::FixedBitSet;
 use indexmap::{IndexMap, IndexSet};
 use itertools::Itertools;
 use rustc_hash::{FxBuildHasher, FxHashMap};
@@ -104,6 +106,8 @@ pub struct Network<'a> {
     readings: RefCell<Readings>,
     /// By the same two messages.
     welcomes: RefCell<FxHashMap<(u32, u32), Welcome>>,
+    /// By channel, the states of its sender from which it can still send there.
+    states_before_writing: RefCell<FxHashMap<u32, FixedBitSet>>,
     next_spare: Cell<usize>,
 }
 
@@ -126,6 +130,7 @@ impl<'a> Network<'a> {
             ports,
             readings,
             welcomes,
+            states_before_writing: RefCell::default(),
             next_spare,
         };
         for (machine, endpoint) in endpoints.iter().enumerate() {
@@ -313,7 +318,24 @@ impl<'a> Network<'a> {
         let is_served = self.next_to_read(now, machine).is_some();
         let empty =
             self.ports(now, machine).listens.iter().filter(move |&&channel| !is_served && now.head(channel).is_none());
-        empty.filter_map(|&channel| self.channel(channel).sender)
+        // A sender that will never write to the channel again cannot disturb a machine that has other things to do.
+        let Ports { listens, writes, .. } = self.ports(now, machine);
+        let has_other_move = move || !writes.is_empty() || listens.iter().any(|&channel| now.head(channel).is_some());
+        empty.filter_map(move |&channel| {
+            self.channel(channel).sender.filter(|&sender| !has_other_move() || self.may_yet_write(now, sender, channel))
+        })
+    }
+
+    fn may_yet_write(&self, now: &Configuration, sender: usize, channel: u32) -> bool {
+        let mut known = self.states_before_writing.borrow_mut();
+        let before = known.entry(channel).or_insert_with(|| {
+            let states = self.endpoints[sender].states.iter().enumerate();
+            let sources =
+                states.flat_map(|(from, state)| state.steps.iter().map(move |step| (step.to, from))).into_group_map();
+            let writing = self.ports[sender].iter().positions(|ports| ports.writes.contains(&channel));
+            reachable(writing, |state| sources.get(state).into_iter().flatten().copied()).into_iter().collect()
+        });
+        before.contains(now.states[sender] as usize)
     }
 
     /// Whether nothing that the others do can change what the machine can do next.
