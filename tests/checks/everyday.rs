@@ -467,3 +467,51 @@ fn a_hard_fault_behind_a_plain_one_does_not_hold_up_the_report() {
     body(&format!("@[n = 33] ask(n: Int) from A to B; «@[k > 1 && k < 0]» bad(k: Int) from A to C; {cubes}"))
         .fails("unsatisfiable");
 }
+
+#[test]
+fn the_second_highest_bid_is_found_though_each_bidder_has_a_floor_of_its_own() {
+    let bids = each(6, " ", |i| format!("@[b{i} >= {}] bid(b{i}: Int) from A to B;", 10 * i));
+    let count = |relation: &str| format!("count({})", each(6, ", ", |i| format!("b{i} {relation} p")));
+    let price = |least: u8| format!("{} <= 1 && {} >= 2 && p >= {least}", count(">"), count(">="));
+    decides(&bids, "p: Int", &price(40), &price(41));
+}
+
+#[test]
+fn the_remainder_of_a_product_follows_from_those_of_its_factors() {
+    let number = "number(n: Int) from A to B;";
+    decides(number, "r: Nat", "r = n * n % 3 && r < 2", "r = n * n % 5 && r < 2");
+}
+
+#[test]
+fn a_block_that_can_miss_its_exit_is_checked_after_the_others() {
+    let block = |i: usize| {
+        let [more, exit] =
+            if i == 3 { ["true".into(), "k3 = 3".into()] } else { [format!("k{i} < 9"), "true".to_owned()] };
+        format!(
+            "{{ rec L{i} [k{i}: Int = 0] {{ choice at W{i} {{ @[{more}] t() from W{i} to C; continue L{i} [k{i} + 1]; }}
+             or {{ @[{exit}] f() from W{i} to C; }} }} }}"
+        )
+    };
+    let protocol = |after: &str| {
+        let roles = each(10, ", ", |i| format!("role W{i}"));
+        file(&format!(
+            "global protocol P(role C, role D, {roles}) {{ hi() from C to D; par {} {after} }}",
+            each(10, " and ", block)
+        ))
+    };
+    protocol("").is_proved();
+    protocol("«bye() from C to D;»").fails("starvation");
+}
+
+#[test]
+fn hidden_steps_that_cycle_through_the_remainders_of_an_input_are_finitely_many() {
+    let turning = |modulus: u32| {
+        format!(
+            "P(n) = (h -> P((2 * n) mod 3) | g -> (c!n -> STOP {{h, g, c}}))\nY = (go?x -> (P(x mod {modulus}) \\ {{h, g}}))
+alpha c = {{0, 1, 2}}\nalpha go = integer\n"
+        )
+    };
+    process(&format!("{}assert Y [T= Y\n", turning(3))).is_proved();
+    process(&format!("{}assert Y :[deterministic [F]]\n", turning(1))).is_proved();
+    process(&format!("{}«assert Y :[deterministic [F]]»\n", turning(3))).fails("property-fails");
+}

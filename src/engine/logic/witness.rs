@@ -18,7 +18,7 @@ use indexmap::IndexMap;
 use itertools::Itertools;
 use num_traits::{One, Signed};
 use petgraph::unionfind::UnionFind;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// For one variable.
 const MOST_GUESSES: usize = 12;
@@ -161,6 +161,23 @@ fn root(variable: Variable, left: &Term, right: &Term) -> Option<Root> {
 pub fn roots(variable: Variable, body: &Term) -> Vec<Term> {
     let comparisons = body.comparisons().into_iter();
     comparisons.filter_map(|(_, left, right)| Some(root(variable, &left, &right)?.value)).unique().collect()
+}
+
+/// The conjunction of the body and the tests of its `if`s, so that [`roots`] sees the comparisons inside a `count`.
+pub fn with_tests(body: &Term) -> Term {
+    let mut pending = vec![body];
+    let mut seen = FxHashSet::default();
+    let mut parts = vec![body.clone()];
+    while let Some(term) = pending.pop() {
+        if let Kind::Apply(operator, operands) = term.kind()
+            && !operator.is_on_sequences()
+            && seen.insert(term)
+        {
+            parts.extend((*operator == Operator::IfThenElse).then(|| operands[0].clone()));
+            pending.extend(operands);
+        }
+    }
+    Term::all(parts)
 }
 
 /// The solution of `left = right` where the variable is multiplied by other variables: `n / size` for `y * size = n`.

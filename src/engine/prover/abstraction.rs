@@ -4,18 +4,15 @@
 //! `C(0)`, `C(1)`, … of a counter are the location `C(r)`, with the transition `r := r + 1`. No value is forgotten, so
 //! the system has exactly the original's runs, as far as it is explored.
 
+use super::input_cases::input_cases;
 use super::system::{Location, Step, System, Transition};
 use crate::base::limits::SYMBOLIC_STATES;
 use crate::engine::graph::Search;
-use crate::engine::logic::compiled::small;
-use crate::engine::logic::{Kind, Operator, Sort, Term, Valuation, Variable};
-use itertools::Itertools;
+use crate::engine::logic::{Sort, Term, Valuation, Variable};
 use rustc_hash::FxHashMap;
 use std::hash::Hash;
 
 const MOST_WITH_CONSTANTS: usize = 1_000;
-const MOST_CASES: i64 = 16;
-const LARGEST_SPLIT_TERM: u32 = 200;
 
 /// Something that holds terms.
 pub trait HoldsTerms {
@@ -41,17 +38,10 @@ impl<State, Note> Move<State, Note> {
 }
 
 impl<State: HoldsTerms, Note: HoldsTerms> Move<State, Note> {
-    /// One move for each case of an input, if it has few. `c?x -> P(x mod 3)` leads to `P(0)`, `P(1)` and `P(2)`, and so
-    /// does `c?x -> P(x)` if `c` carries just those.
+    /// One move for each case of an input, if it has few.
     fn by_cases(self) -> Vec<Self> {
         let Some(target) = &self.target else { return vec![self] };
-        let mut held = Vec::new();
-        target.map(&mut |value| {
-            held.push(value.clone());
-            value.clone()
-        });
-        let with_cases = |&input: &Variable| Some((input, cases(input, &self.guard, &held)?));
-        let Some((input, cases)) = self.inputs.iter().find_map(with_cases) else { return vec![self] };
+        let Some((input, cases)) = input_cases(&self.inputs, &self.guard, [target]) else { return vec![self] };
         let case = |(condition, value): (Term, Term)| Move {
             inputs: self.inputs.clone(),
             guard: self.guard.and(&condition),
@@ -61,39 +51,6 @@ impl<State: HoldsTerms, Note: HoldsTerms> Move<State, Note> {
         };
         cases.into_iter().map(case).collect()
     }
-}
-
-/// Conditions on the input that cover the guard, each with a constant that can stand for the input in the terms.
-fn cases(input: Variable, guard: &Term, terms: &[Term]) -> Option<Vec<(Term, Term)>> {
-    terms.iter().find(|term| term.mentions(|variable| variable == input))?;
-    let listed_value = |case: Term| match case.kind() {
-        Kind::Apply(Operator::Equal, sides) if sides[0] == input.term() && sides[1].value().is_some() => {
-            Some((case.clone(), sides[1].clone()))
-        }
-        _ => None,
-    };
-    let listed = |conjunct: &Term| conjunct.disjuncts().into_iter().map(listed_value).collect::<Option<Vec<_>>>();
-    let few = guard.conjuncts().iter().filter_map(listed).find(|cases| cases.len() as i64 <= MOST_CASES);
-    few.or_else(|| {
-        let modulus = only_modulus(input, terms)?;
-        let remainder = input.term().binary(Operator::Modulo, &Term::integer(modulus));
-        Some((0..modulus).map(Term::integer).map(|value| (remainder.equals(&value), value)).collect())
-    })
-}
-
-/// The small `n` such that the terms have the input, and have it only as `input % n`.
-fn only_modulus(input: Variable, terms: &[Term]) -> Option<i64> {
-    let mut pending = terms.iter().collect_vec();
-    let mut moduli = Vec::new();
-    while let Some(term) = pending.pop() {
-        match term.kind() {
-            _ if !term.mentions(|variable| variable == input) => {}
-            Kind::Apply(Operator::Modulo, parts) if parts[0] == input.term() => moduli.push(small(parts[1].value()?)?),
-            Kind::Apply(_, operands) if term.size() <= LARGEST_SPLIT_TERM => pending.extend(operands),
-            _ => return None,
-        }
-    }
-    moduli.into_iter().all_equal_value().ok().filter(|modulus| (1..=MOST_CASES).contains(modulus))
 }
 
 /// Whether a state that holds one term twice keeps it in one variable. That makes more locations,

@@ -14,6 +14,7 @@ mod enumeration;
 mod equalities;
 pub mod finite_cycles;
 mod horn;
+pub mod input_cases;
 mod intervals;
 mod invariants;
 pub mod listing;

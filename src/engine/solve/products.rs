@@ -11,6 +11,7 @@
 
 use super::{Effort, Outcome, Solver};
 use crate::base::limits::deeper;
+use crate::engine::logic::compiled::small;
 use crate::engine::logic::linear::Linear;
 use crate::engine::logic::{Kind, Operator, Sort, Term, Valuation, Variable};
 use indexmap::IndexMap;
@@ -20,6 +21,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 const LARGEST_FORMULA: u32 = 5_000;
 const MOST_MONOMIALS: usize = 60;
 const MOST_ROUNDS: usize = 8;
+const LARGEST_MODULUS: i64 = 10;
 
 /// The variables that are multiplied, in order. The empty one is 1.
 type Monomial = Vec<Variable>;
@@ -86,7 +88,31 @@ impl Linearisation {
                     is_undefined.choose(&zero, &remainder)
                 })
             }
+            (Operator::Modulo, [dividend, divisor]) => {
+                self.add_remainder_laws(dividend, divisor);
+                Some(Term::apply(operator, operands))
+            }
             _ => Some(Term::apply(operator, operands)),
+        }
+    }
+
+    /// For each monomial `x * y` of the dividend: if `x % 3 = 2`, then `x * y % 3 = 2 * y % 3`.
+    fn add_remainder_laws(&mut self, dividend: &Term, divisor: &Term) {
+        let Some(modulus) = divisor.value().and_then(small).filter(|modulus| (2..=LARGEST_MODULUS).contains(modulus))
+        else {
+            return;
+        };
+        let remainder = |term: &Term| term.binary(Operator::Modulo, divisor);
+        let mut products = dividend.variables();
+        while let Some(product) = products.pop() {
+            let Some(factors) = self.factors.get(&product).cloned() else { continue };
+            let others = self.monomial(factors[1..].to_vec());
+            products.extend(others.variable());
+            for value in (0..modulus).map(Term::integer) {
+                let is_congruent =
+                    remainder(&product.term()).equals(&remainder(&value.binary(Operator::Multiply, &others)));
+                self.facts.push(remainder(&factors[0].term()).equals(&value).implies(&is_congruent));
+            }
         }
     }
 

@@ -152,7 +152,8 @@ impl File<'_> {
             .retain(|new| diagnostics.iter().all(|known| (known.code, known.span) != (new.code, new.span)));
         diagnostics.extend(lowered.diagnostics);
         caller.copies = lowered.protocol.and_then(|protocol| {
-            let copies = Prepared::new(protocol.clone(), |_| Ok(protocol), Purpose::LaidOut(Layout::Interleaved));
+            let copies =
+                Prepared::new(protocol.clone(), |_| Ok(protocol.clone()), Purpose::LaidOut(Layout::Interleaved));
             copies.map(Box::new).map_err(|faults| diagnostics.extend(faults)).ok()
         });
         (caller.copies.is_some().then_some(caller), lowered.definitions)

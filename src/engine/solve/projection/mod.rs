@@ -15,7 +15,7 @@ mod reals;
 
 use super::quick::Normaliser;
 use super::{BY_PROJECTION, Brief, Effort, Outcome, Solver, Stopwatch};
-use crate::engine::logic::{Sort, Term, Valuation, Variable};
+use crate::engine::logic::{Sort, Term, Valuation, Variable, witness};
 use cube::Cube;
 use itertools::Itertools;
 
@@ -58,8 +58,18 @@ impl Solver {
         bound.iter().for_each(|&variable| model.set(variable, chosen.get(variable)));
         // Neither contains the other. For `y != a ∧ y != b`, the case fixes the order of the three, and the instance
         // does not.
-        let instance =
-            body.with(&bound.iter().map(|&variable| (variable, Term::constant(model.get(variable)))).collect_vec());
+        // A value that equals an earlier one is taken to be that one: the second-highest bid is `b3`, and not just 70.
+        let witness = |&variable: &Variable| {
+            let is_free = |root: &Term| root.value().is_none() && !root.mentions(|other| bound.contains(&other));
+            let value = Term::constant(model.get(variable));
+            let roots = if variable.sort() == Sort::Int {
+                witness::roots(variable, &witness::with_tests(body))
+            } else {
+                Vec::new()
+            };
+            (variable, roots.into_iter().find(|root| is_free(root) && model.apply(root) == value).unwrap_or(value))
+        };
+        let instance = body.with(&bound.iter().map(witness).collect_vec());
         let case = (!body.is_quantified() && !body.has_sequences()).then(|| case_around(bound, body, &model)).flatten();
         Some(Term::any(case.iter().map(conjunction).filter(|case| case.size() <= 2 * body.size()).chain([instance])))
     }

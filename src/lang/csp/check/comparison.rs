@@ -11,6 +11,7 @@ use super::symbolic::{Configuration, Note};
 use crate::engine::graph::cycles;
 use crate::engine::logic::Term;
 use crate::engine::prover::abstraction::{HoldsTerms, Move};
+use crate::engine::prover::input_cases::input_cases;
 use crate::engine::solve::Solver;
 use crate::lang::csp::model::composition::{Label, Offer};
 use crate::lang::csp::model::state::State;
@@ -60,6 +61,23 @@ impl PendingStep {
     }
 }
 
+/// A step with those of the specification that match it, once for each case of its input. Hidden steps that change a
+/// value in a cycle come back to the same state only if that value is a constant.
+fn by_input_cases(offer: &Offer<State>, matching: Vec<Offer<State>>) -> Vec<(Offer<State>, Vec<Offer<State>>)> {
+    let targets = matching.iter().chain([offer]).map(|step| &step.target);
+    let Some((input, cases)) = input_cases(&offer.inputs, &offer.guard, targets) else {
+        return vec![(offer.clone(), matching)];
+    };
+    let case = |(condition, value): (Term, Term)| {
+        let fixed = |step: &Offer<State>| Offer {
+            target: step.target.map(&mut |term| term.with(&[(input, value.clone())])),
+            ..step.clone()
+        };
+        (Offer { guard: offer.guard.and(&condition), ..fixed(offer) }, matching.iter().map(fixed).collect())
+    };
+    cases.into_iter().map(case).collect()
+}
+
 pub(super) struct Comparer<'a> {
     pub program: &'a Program,
     pub question: &'a Question,
@@ -78,14 +96,14 @@ impl Comparer<'_> {
         let offers = self.program.open_offers(self.question.process, source.map(|source| &source.process))?;
         let specified = self.specified_offers(source)?;
         let mut moves = Vec::new();
-        for offer in &offers {
+        let matching = |offer: &Offer<State>| {
+            specified.iter().flatten().filter_map(|allowed| allowed.matching(&offer.label)).collect_vec()
+        };
+        for (offer, matching) in offers.iter().flat_map(|offer| by_input_cases(offer, matching(offer))) {
             let cases = match (&offer.label, source) {
                 // A hidden step leaves the trace as it is, and with it the specification's states.
                 (Label::Hidden, Some(source)) => vec![(offer.guard.clone(), source.specification.clone())],
-                _ => {
-                    let matching = specified.iter().flatten().filter_map(|allowed| allowed.matching(&offer.label));
-                    self.after(&offer.guard, matching)?
-                }
+                _ => self.after(&offer.guard, matching.into_iter())?,
             };
             for (guard, specification) in cases {
                 let label = offer.label.clone();

@@ -32,7 +32,7 @@ impl Prepared {
     /// Fails with the faults that leave nothing to check.
     pub fn new(
         protocol: Protocol,
-        laid_out: impl FnOnce(Layout) -> Result<Protocol, Vec<Diagnostic>>,
+        laid_out: impl Fn(Layout) -> Result<Protocol, Vec<Diagnostic>>,
         purpose: Purpose,
     ) -> Result<Prepared, Vec<Diagnostic>> {
         let mut faults = silent_loops(&protocol);
@@ -48,12 +48,9 @@ impl Prepared {
             Purpose::LaidOut(layout) => return Prepared::unfolded(laid_out(layout)?),
             Purpose::Checking { unfair, solver } if parallel::is_costly(&protocol) => {
                 match Prepared::unfolded(protocol) {
-                    Ok(mut found) => {
-                        found.transfer = parallel::transfer(&found.protocol, &found.graph, unfair, solver);
-                        if found.transfer == Transfer::Verdict
-                            || (found.transfer != Transfer::Nothing && found.has_real_fault(solver))
-                        {
-                            return Ok(found);
+                    Ok(found) => {
+                        if let Some(sequence) = found.if_enough_to_check(&laid_out, unfair, solver) {
+                            return Ok(sequence);
                         }
                     }
                     // The sequence is one of the orders, and a role that waits for ever in it is a fault of the protocol.
@@ -74,6 +71,26 @@ impl Prepared {
             _ => {}
         }
         Ok(Prepared { meanings, ..Prepared::unfolded(laid_out(Layout::Interleaved)?)? })
+    }
+
+    /// These blocks in sequence, perhaps in another order, if a check of that gives the verdict of their interleaving.
+    fn if_enough_to_check(
+        mut self,
+        laid_out: impl Fn(Layout) -> Result<Protocol, Vec<Diagnostic>>,
+        unfair: bool,
+        solver: &mut Solver,
+    ) -> Option<Prepared> {
+        self.transfer = parallel::transfer(&self.protocol, &self.graph, unfair, solver);
+        if let Some(last) = self.transfer.only_endless_block(&self.protocol)
+            && let Ok(reordered) = laid_out(Layout::InSequenceEndingWith(last)).and_then(Prepared::unfolded)
+            && parallel::transfer(&reordered.protocol, &reordered.graph, unfair, solver)
+                .only_endless_block(&reordered.protocol)
+                == Some(last)
+        {
+            return Some(reordered);
+        }
+        (self.transfer == Transfer::Verdict || (self.transfer != Transfer::Nothing && self.has_real_fault(solver)))
+            .then_some(self)
     }
 
     fn is_better_followed_in_sequence(&self, solver: &mut Solver) -> bool {

@@ -356,15 +356,18 @@ impl<'a> Lowerer<'a> {
 
     fn parallel(&mut self, span: Span, blocks: &'a [Block], context: Context<'a, '_>, after: FlowId) -> FlowId {
         let first_sibling = self.protocol.threads.next_idx();
-        let (interleaved, in_sequence): (Vec<usize>, Vec<usize>) =
+        let (interleaved, mut in_sequence): (Vec<usize>, Vec<usize>) =
             (0..blocks.len()).partition(|&number| match self.layout {
                 Layout::Interleaved => true,
                 Layout::InSequenceExcept(exceptions) => exceptions.contains(&(span, number)),
+                Layout::InSequenceEndingWith(_) => false,
             });
         for number in 0..blocks.len() {
             let is_in_sequence = in_sequence.len() > 1 && in_sequence.binary_search(&number).is_ok();
             self.protocol.threads.push(Some(Thread { parent: context.thread, first_sibling, span, is_in_sequence }));
         }
+        in_sequence
+            .sort_by_key(|&number| matches!(self.layout, Layout::InSequenceEndingWith(last) if last == (span, number)));
         let within = |number: usize| Context { thread: first_sibling + number, is_last: false, ..context };
         let end = if interleaved.is_empty() { after } else { self.protocol.flow.push(Flow::Join(after)) };
         let sequence =

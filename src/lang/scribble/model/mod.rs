@@ -64,6 +64,8 @@ pub enum Layout<'a> {
     /// These blocks are interleaved with each other and with the rest, which go one after another. That is small, and
     /// exact where no role can confuse the blocks.
     InSequenceExcept(&'a [Block]),
+    /// All go one after another, and this one is the last of its `par`.
+    InSequenceEndingWith(Block),
 }
 
 /// A block, by the span of its `par` and its position there.

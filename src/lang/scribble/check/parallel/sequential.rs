@@ -13,7 +13,7 @@
 //! - A role that is in several blocks always knows which block its next message is in.
 //! - No role chooses between messages from different senders, whose order the sequence would fix.
 //! - Blocks cannot deadlock in a shared channel, and do not open or close a connection that they share.
-//! - Every loop in a block can be left, so that the later blocks get their turn.
+//! - Every loop in a block can be left, so that the later blocks get their turn. One block that may not is put last.
 //!
 //! If any of this is not shown, the blocks are interleaved, which is always exact.
 
@@ -26,7 +26,7 @@ use crate::lang::scribble::check::{merged, prover};
 use crate::lang::scribble::model::command::Dropped;
 use crate::lang::scribble::model::graph::{Edge, Graph, NodeId};
 use crate::lang::scribble::model::view::{View, Viewer};
-use crate::lang::scribble::model::{ActionId, Message, Protocol, RoleId, ThreadId};
+use crate::lang::scribble::model::{ActionId, Block, Message, Protocol, RoleId, ThreadId};
 use index_vec::IndexVec;
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -77,15 +77,26 @@ fn interleaved_nodes(protocol: &Protocol) -> usize {
 pub enum Transfer {
     Verdict,
     /// A loop in this block may keep the later ones from their turn. Only [`Transfer::keeps`] says which faults are real.
-    Faults(ThreadId),
+    /// If it `is_only_one`, the verdict carries over once it is put last.
+    Faults {
+        block: ThreadId,
+        is_only_one: bool,
+    },
     Nothing,
 }
 
 impl Transfer {
+    /// The one block whose loop may not end, if there is just one, and its `par` is not inside another.
+    pub fn only_endless_block(self, protocol: &Protocol) -> Option<Block> {
+        let Transfer::Faults { block, is_only_one: true } = self else { return None };
+        let thread = protocol.threads[block].filter(|thread| !is_block(thread.parent))?;
+        Some((thread.span, block.index() - thread.first_sibling.index()))
+    }
+
     /// Whether the interleaving has this finding too. A run of the sequence is one of its runs, and every run gets to the
     /// first block whose loop may not end.
     pub fn keeps(self, protocol: &Protocol, found: &Diagnostic) -> bool {
-        let Transfer::Faults(block) = self else { return self == Transfer::Verdict };
+        let Transfer::Faults { block, .. } = self else { return self == Transfer::Verdict };
         let blamed = protocol.messages.iter().filter(|message| message.constraint_span() == found.span);
         match found.code {
             Code::Unsatisfiable => blamed.map(|message| message.thread).all_equal_value() == Ok(block),
@@ -109,7 +120,8 @@ pub fn transfer(protocol: &Protocol, graph: &Graph, unfair: bool, solver: &mut S
     if can_crash_in_two_blocks(protocol) || !protocol.roles.indices().all(ignores_order) {
         Transfer::Nothing
     } else {
-        first_endless_block(protocol, &merged, Fairness::Fair, solver).map_or(Transfer::Verdict, Transfer::Faults)
+        let endless = endless_blocks(protocol, &merged, Fairness::Fair, solver).take(2).collect_vec();
+        endless.first().map_or(Transfer::Verdict, |&block| Transfer::Faults { block, is_only_one: endless.len() == 1 })
     }
 }
 
@@ -139,29 +151,32 @@ fn changes_shared_connection(protocol: &Protocol) -> bool {
 
 /// Whether it is proved that each loop in a block can always end or, with unfair choices, that it must.
 pub fn loops_end(protocol: &Protocol, graph: &Graph, fairness: Fairness, solver: &mut Solver) -> bool {
-    first_endless_block(protocol, graph, fairness, solver).is_none()
+    endless_blocks(protocol, graph, fairness, solver).next().is_none()
 }
 
-/// The first block for which that is not proved.
-fn first_endless_block(
-    protocol: &Protocol,
-    graph: &Graph,
+/// The blocks for which that is not proved, in the order of the graph.
+fn endless_blocks<'a>(
+    protocol: &'a Protocol,
+    graph: &'a Graph,
     fairness: Fairness,
-    solver: &mut Solver,
-) -> Option<ThreadId> {
-    if !graph.is_constrained() && fairness == Fairness::Fair {
-        return None;
-    }
+    solver: &'a mut Solver,
+) -> impl Iterator<Item = ThreadId> {
+    let may_be_endless = graph.is_constrained() || fairness == Fairness::Unfair;
     let nodes: Vec<NodeId> = (0..graph.nodes()).collect();
     let mut prover = prover(protocol, graph, solver);
-    let repeating = protocol.jumps.iter().filter(|jump| is_block(jump.thread) && jump.kind.can_repeat());
+    let repeating =
+        protocol.jumps.iter().filter(|jump| may_be_endless && is_block(jump.thread) && jump.kind.can_repeat());
     let mut loops = Vec::new();
     for block in repeating.map(|jump| jump.thread).unique() {
         let is_inside = |edge: &Edge| protocol.enclosing(edge.thread(protocol)).any(|(around, _)| around == block);
         loops.extend(cycles_among(graph, &nodes, |_| true, is_inside).into_iter().map(|cycle| (block, cycle)));
     }
     loops.sort_by_key(|(_, cycle)| cycle.locations[0]);
-    loops.into_iter().find(|(_, cycle)| !matches!(prover.caught(cycle, fairness), Reach::Never)).map(|(block, _)| block)
+    loops
+        .into_iter()
+        .filter(move |(_, cycle)| !matches!(prover.caught(cycle, fairness), Reach::Never))
+        .map(|(block, _)| block)
+        .dedup()
 }
 
 /// Which roles and messages are in which blocks.
