@@ -277,10 +277,10 @@ fn digits_with_large_radices_are_solved_for_and_a_short_one_gets_a_repair() {
 
 #[test]
 fn readings_that_are_alike_are_taken_in_order() {
-    let readings = format!("readings({}) from A to B;", each(9, ", ", |i| format!("b{i}: Int")));
-    let count = |relation: &str| format!("count({})", each(9, ", ", |i| format!("b{i} {relation} p")));
-    let median = |least: u8| format!("{} >= {least} && {} >= 5", count("<="), count(">="));
-    decides(&readings, "p: Int", &median(5), &median(6));
+    let readings = format!("readings({}) from A to B;", each(21, ", ", |i| format!("b{i}: Int")));
+    let count = |relation: &str| format!("count({})", each(21, ", ", |i| format!("b{i} {relation} p")));
+    let median = |least: u8| format!("{} >= {least} && {} >= 11", count("<="), count(">="));
+    decides(&readings, "p: Int", &median(11), &median(12));
 }
 
 #[test]

@@ -17,6 +17,7 @@ use std::hash::{BuildHasher, Hash};
 
 /// Fewer variables have few orders.
 const FEWEST_ALIKE: usize = 4;
+const MOST_ORDERED_IN_PAIRS: usize = 64;
 const LARGEST_FORMULA: u32 = 20_000;
 /// In each round, a variable's colour takes in those of the variables beside it.
 const ROUNDS: usize = 2;
@@ -76,7 +77,13 @@ pub fn ordering(formula: &Term) -> Option<Term> {
         Sort::Bool => lesser.implies(&greater),
         _ => lesser.at_most(&greater),
     };
-    Some(Term::all(class.into_iter().map(|variable| free[variable].term()).tuple_windows().map(in_order)))
+    let members = class.into_iter().map(|variable| free[variable].term());
+    // The formula may compare any two, and a search by cases would have to find each step of transitivity by itself.
+    Some(if members.len() <= MOST_ORDERED_IN_PAIRS {
+        Term::all(members.array_combinations().map(|[lesser, greater]| in_order((lesser, greater))))
+    } else {
+        Term::all(members.tuple_windows().map(in_order))
+    })
 }
 
 /// The result is mixed well enough to be added up.

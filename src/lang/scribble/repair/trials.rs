@@ -66,11 +66,25 @@ enum Trial {
 pub fn offer_repairs(session: &mut Session, checked: Checked) -> Report {
     let mut budget = (BYTES_TRIED / (checked.report.main().text.len() + 1)).max(FEWEST_TRIALS);
     let mut working = Vec::new();
+    // The repairs that worked, each with the findings that it left. One missing value is an error wherever it is used.
+    let mut tried: Vec<(Repair, FxHashSet<Identity>)> = Vec::new();
     for fault in &checked.report.diagnostics {
+        let first = fault.repairs.first().filter(|_| !checked.evidence.causes.may_be_symptom(fault));
+        let is_known_to_work = |proposal: &&Repair| {
+            tried.iter().any(|(repair, remaining)| repair == *proposal && !remaining.contains(&identity(fault, &[])))
+        };
+        if let Some(proposal) = first.filter(is_known_to_work) {
+            working.push(Some(proposal.clone()));
+            continue;
+        }
         let allowed = budget.min(TRIALS_FOR_HELP);
         let mut left = allowed;
-        working.push(working_repair(session, &checked, fault, &mut left).map(|(repair, _)| repair));
+        let found = working_repair(session, &checked, fault, &mut left);
         budget -= allowed - left;
+        if let Some((repair, after)) = found.as_ref().filter(|(_, after)| !after.evidence.is_cut_short) {
+            tried.push((repair.clone(), obstacles(&after.report).map(|left| identity(left, &repair.edits)).collect()));
+        }
+        working.push(found.map(|(repair, _)| repair));
     }
     let mut report = checked.report;
     for (found, repair) in report.diagnostics.iter_mut().zip(working) {
