@@ -512,6 +512,10 @@ alpha c = {{0, 1, 2}}\nalpha go = integer\n"
         )
     };
     process(&format!("{}assert Y [T= Y\n", turning(3))).is_proved();
+    // This state holds the input itself, and takes the remainder only later.
+    let later = "Z = (go?x -> ((P(x mod 3) |~| P(0)) \\ {h, g}))";
+    process(&format!("{}{later}\nassert Z [F= Y\n", turning(3))).is_proved();
+    process(&format!("{}{later}\n«assert Y [T= Z»\n", turning(3))).fails("property-fails");
     process(&format!("{}assert Y :[deterministic [F]]\n", turning(1))).is_proved();
     process(&format!("{}«assert Y :[deterministic [F]]»\n", turning(3))).fails("property-fails");
 }

@@ -42,7 +42,7 @@ fn cases(input: Variable, guard: &Term, terms: &[Term]) -> Option<Vec<(Term, Ter
 }
 
 /// The small `n` such that the terms have the input, and have it only as `input % n`.
-fn only_modulus(input: Variable, terms: &[Term]) -> Option<i64> {
+pub fn only_modulus(input: Variable, terms: &[Term]) -> Option<i64> {
     let mut pending = terms.iter().collect_vec();
     let mut moduli = Vec::new();
     while let Some(term) = pending.pop() {

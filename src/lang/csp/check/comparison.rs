@@ -14,6 +14,7 @@ use crate::engine::prover::abstraction::{HoldsTerms, Move};
 use crate::engine::prover::input_cases::input_cases;
 use crate::engine::solve::Solver;
 use crate::lang::csp::model::composition::{Label, Offer};
+use crate::lang::csp::model::remainders::Moduli;
 use crate::lang::csp::model::state::State;
 use crate::lang::csp::model::{Claim, Model, Program};
 use itertools::Itertools;
@@ -61,27 +62,11 @@ impl PendingStep {
     }
 }
 
-/// A step with those of the specification that match it, once for each case of its input. Hidden steps that change a
-/// value in a cycle come back to the same state only if that value is a constant.
-fn by_input_cases(offer: &Offer<State>, matching: Vec<Offer<State>>) -> Vec<(Offer<State>, Vec<Offer<State>>)> {
-    let targets = matching.iter().chain([offer]).map(|step| &step.target);
-    let Some((input, cases)) = input_cases(&offer.inputs, &offer.guard, targets) else {
-        return vec![(offer.clone(), matching)];
-    };
-    let case = |(condition, value): (Term, Term)| {
-        let fixed = |step: &Offer<State>| Offer {
-            target: step.target.map(&mut |term| term.with(&[(input, value.clone())])),
-            ..step.clone()
-        };
-        (Offer { guard: offer.guard.and(&condition), ..fixed(offer) }, matching.iter().map(fixed).collect())
-    };
-    cases.into_iter().map(case).collect()
-}
-
 pub(super) struct Comparer<'a> {
     pub program: &'a Program,
     pub question: &'a Question,
     pub claim: Claim,
+    pub moduli: Moduli,
     pub solver: &'a mut Solver,
 }
 
@@ -99,7 +84,9 @@ impl Comparer<'_> {
         let matching = |offer: &Offer<State>| {
             specified.iter().flatten().filter_map(|allowed| allowed.matching(&offer.label)).collect_vec()
         };
-        for (offer, matching) in offers.iter().flat_map(|offer| by_input_cases(offer, matching(offer))) {
+        for (offer, matching) in
+            offers.iter().flat_map(|offer| self.by_input_cases(offer, matching(offer))).collect_vec()
+        {
             let cases = match (&offer.label, source) {
                 // A hidden step leaves the trace as it is, and with it the specification's states.
                 (Label::Hidden, Some(source)) => vec![(offer.guard.clone(), source.specification.clone())],
@@ -119,6 +106,31 @@ impl Comparer<'_> {
             moves.push(self.refusal(&offers, &specified));
         }
         Some(moves)
+    }
+
+    /// A step with those of the specification that match it, once for each case of its input. Hidden steps that change a
+    /// value in a cycle come back to the same state only if that value is a constant.
+    fn by_input_cases(
+        &mut self,
+        offer: &Offer<State>,
+        matching: Vec<Offer<State>>,
+    ) -> Vec<(Offer<State>, Vec<Offer<State>>)> {
+        // Symbols and strings are below zero.
+        let is_number = |input: &Term| self.solver.refutes(&offer.guard.and(&input.below(&Term::integer(0))));
+        let numbers = offer.inputs.iter().map(|input| input.term()).filter(is_number).collect_vec();
+        let reduced = |step: &Offer<State>| self.moduli.reduce(self.program, &step.target, &numbers);
+        let targets = matching.iter().chain([offer]).filter(|_| !offer.inputs.is_empty()).map(reduced).collect_vec();
+        let Some((input, cases)) = input_cases(&offer.inputs, &offer.guard, &targets) else {
+            return vec![(offer.clone(), matching)];
+        };
+        let case = |(condition, value): (Term, Term)| {
+            let fixed = |step: &Offer<State>| Offer {
+                target: reduced(step).map(&mut |term| term.with(&[(input, value.clone())])),
+                ..step.clone()
+            };
+            (Offer { guard: offer.guard.and(&condition), ..fixed(offer) }, matching.iter().map(fixed).collect())
+        };
+        cases.into_iter().map(case).collect()
     }
 
     /// What each state of the specification offers. For determinism, a process is its own specification.

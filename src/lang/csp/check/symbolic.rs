@@ -15,6 +15,7 @@ use crate::engine::prover::system::Location;
 use crate::engine::prover::{Alternative, Patience, Prover, Reach, Witness};
 use crate::engine::solve::Solver;
 use crate::lang::csp::model::composition::{Label, Offer};
+use crate::lang::csp::model::remainders::Moduli;
 use crate::lang::csp::model::state::State;
 use crate::lang::csp::model::{Claim, Exchange, Form, Model, NodeId, Program};
 use crate::syntax::fault::{FaultKind, RaisedFault};
@@ -118,7 +119,7 @@ fn compare(program: &Program, question: &Question, claim: Claim, model: Model, s
             other => undecided = Some(other),
         }
     }
-    let mut comparer = Comparer { program, question, claim, solver };
+    let mut comparer = Comparer { program, question, claim, moduli: Moduli::new(program), solver };
     let product = Abstraction::new(Equals::Shared, |source| comparer.moves(source));
     let answer =
         analyse(program, &product, solver, |analysis| analysis.difference().or_else(|| analysis.divergence(model)));

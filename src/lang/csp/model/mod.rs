@@ -6,6 +6,7 @@
 mod alphabets;
 pub mod composition;
 pub mod events;
+pub mod remainders;
 mod semantics;
 pub mod show;
 pub mod state;

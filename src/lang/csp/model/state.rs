@@ -88,6 +88,19 @@ impl State {
         })
     }
 
+    /// The same with each closure replaced, from left to right.
+    pub fn map_closures(&self, change: &mut dyn FnMut(&Closure) -> Closure) -> State {
+        match self {
+            State::At(closure) => State::At(change(closure)),
+            State::Before(first, then) => State::Before(Rc::new(first.map_closures(change)), change(then)),
+            State::Pair(node, sides) => {
+                State::Pair(*node, Rc::new((sides.0.map_closures(change), sides.1.map_closures(change))))
+            }
+            State::Under(node, inner) => State::Under(*node, Rc::new(inner.map_closures(change))),
+            State::Refusing(_) | State::Finished | State::Broken(_) | State::Subnetwork(_) => self.clone(),
+        }
+    }
+
     /// The sequential parts that are running, from left to right.
     pub fn leaves(&self) -> impl Iterator<Item = &Closure> {
         self.parts().filter_map(|part| if let State::At(closure) = part { Some(closure) } else { None })
@@ -102,13 +115,7 @@ impl HoldsTerms for Closure {
 
 impl HoldsTerms for State {
     fn map(&self, change: &mut dyn FnMut(&Term) -> Term) -> State {
-        match self {
-            State::At(closure) => State::At(closure.map(change)),
-            State::Before(first, then) => State::Before(Rc::new(first.map(change)), then.map(change)),
-            State::Pair(node, sides) => State::Pair(*node, Rc::new((sides.0.map(change), sides.1.map(change)))),
-            State::Under(node, inner) => State::Under(*node, Rc::new(inner.map(change))),
-            State::Refusing(_) | State::Finished | State::Broken(_) | State::Subnetwork(_) => self.clone(),
-        }
+        self.map_closures(&mut |closure| closure.map(change))
     }
 }
 
