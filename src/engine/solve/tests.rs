@@ -109,7 +109,8 @@ fn an_order_is_assumed_only_of_variables_that_are_alike() {
     let [bids, flags] = [Sort::Int, Sort::Bool].map(|sort| (0..5).map(|_| Variable::fresh(sort).term()).collect_vec());
     let is_valid = |(bid, flag): (&Term, &Term)| flag.implies(&Term::integer(0).below(bid));
     let alike = Term::all(bids.iter().zip(&flags).map(is_valid));
-    assert_eq!(ordering(&alike).map(|order| order.conjuncts().len()), Some(4));
+    // Five variables make ten pairs.
+    assert_eq!(ordering(&alike).map(|order| order.conjuncts().len()), Some(10));
     // Each bid occurs just as the others do, but only a rotation keeps the ring.
     let ring = Term::all(bids.iter().circular_tuple_windows().map(|(one, next)| one.equals(&next.offset(1)).not()));
     assert_eq!(ordering(&ring), None);
