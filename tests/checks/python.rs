@@ -285,7 +285,8 @@ fn what_cpython_compiles_is_no_error() {
 
 #[test]
 fn a_number_that_outgrows_the_memory_is_a_limit() {
-    python("x = 3\nwhile True:\n  x = x * x\ninvarspec('«x mod 10 != 7»')").is_undecided("limit");
+    python("x = 3\nwhile True:\n  x = x * x\ninvarspec('«x mod 1000003 != 7»')").is_undecided("limit");
+    python("x = 3\nwhile True:\n  x = x * x\ninvarspec('x mod 10 != 7')").is_proved();
     python("x = 3\nwhile True:\n  x = x * x\ninvarspec('x > 0')").is_proved();
 }
 
