@@ -274,3 +274,24 @@ fn a_message_that_may_be_live_must_not_stand_before_the_news() {
     );
     file(&text.replace("role A", "service role A")).fails("late-message");
 }
+
+#[test]
+fn a_late_message_behind_a_twin_is_found() {
+    let text = wrapped(
+        "rec Ask { ask() from B to A;
+           choice at A { ok() from A to B; «data(x: Int) from A to B;» thanks() from B to A; }
+           or at B { giveUp() from B to A; continue Ask; } }",
+    );
+    file(&text.replace("role A", "service role A")).fails("late-message");
+}
+
+#[test]
+fn a_message_that_may_be_live_is_left_in_its_channel_if_it_holds_nothing_up() {
+    let text = wrapped(
+        "choice at B { ask() from B to A; pass() from A to C; tell() from C to B; }
+         or { skip() from B to C; skip() from C to A; }
+         or at C { quit() from C to A; quit() from A to B; }
+         next() from B to A;",
+    );
+    file(&text.replace("role B", "service role B")).is_proved();
+}

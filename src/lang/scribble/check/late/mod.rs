@@ -11,6 +11,7 @@
 //! A late message that fits is harmless if the live one is sure to be the same. It is then that one's *twin*, and the
 //! receiver may go on before the live one is sent. [`with_twins`] marks that in the graph, for the other checks.
 
+mod replay;
 mod tracking;
 mod twins;
 
@@ -25,7 +26,8 @@ use crate::lang::scribble::model::graph::{Edge, Fate, Graph};
 use crate::lang::scribble::model::view::View;
 use crate::lang::scribble::model::{ActionId, Protocol, RoleId};
 use itertools::Itertools;
-use tracking::{Meeting, Outcome, Tracker};
+use replay::reaches_the_head;
+use tracking::{Meeting, Outcome, Runs, Tracker};
 
 /// The roles that can be sent a late message.
 fn receivers(protocol: &Protocol, graph: &Graph) -> Vec<RoleId> {
@@ -39,14 +41,13 @@ impl Checker<'_> {
         let has_twins = graph.edges.iter().any(|edge| edge.fate == Fate::Anticipated);
         for role in receivers(protocol, graph) {
             let view = self.view(role)?;
-            let tracker = Tracker::new(protocol, graph, &view, true)?;
+            let tracker = Tracker::new(protocol, graph, &view, Runs::All)?;
             let mut outcome = tracker.mistake(self.prover.solver);
-            // It is not known which twins were really taken, so only a run that needs none is sure to be real.
-            if let (Outcome::Found(suspect, _), true) = (&outcome, has_twins) {
-                outcome = match Tracker::new(protocol, graph, &view, false)?.mistake(self.prover.solver) {
-                    Outcome::Never => Outcome::Unknown(*suspect),
-                    other => other,
-                };
+            if let Outcome::Found(suspect, run) = &outcome
+                && has_twins
+                && !reaches_the_head(protocol, graph, &view, run)
+            {
+                outcome = self.real_mistake(&view)?.unwrap_or(Outcome::Unknown(*suspect));
             }
             let finding = match outcome {
                 Outcome::Never => self.early_message_dropped(&view, &tracker)?,
@@ -58,6 +59,20 @@ impl Checker<'_> {
             finding.into_iter().for_each(|finding| self.findings.report(finding));
         }
         Ok(())
+    }
+
+    /// The tracker only supposes that twins were read. A run is real if it needs none, or if its replay shows them.
+    fn real_mistake(&mut self, view: &View) -> Result<Option<Outcome>, Exceeded> {
+        let Checker { protocol, graph, .. } = *self;
+        for runs in [Runs::Sure, Runs::FirstOfEachTwin] {
+            let outcome = Tracker::new(protocol, graph, view, runs)?.mistake(self.prover.solver);
+            if let Outcome::Found(_, run) = &outcome
+                && (runs == Runs::Sure || reaches_the_head(protocol, graph, view, run))
+            {
+                return Ok(Some(outcome));
+            }
+        }
+        Ok(None)
     }
 
     fn undecided_lateness(&self, action: ActionId, edge: &Edge) -> Diagnostic {
@@ -101,7 +116,7 @@ impl Checker<'_> {
     /// A role drops what it is not ready for, if that can be late. So no live message like it may come early.
     fn early_message_dropped(&self, view: &View, tracker: &Tracker) -> Result<Option<Diagnostic>, Exceeded> {
         let Checker { protocol, graph, .. } = *self;
-        for (state, action) in tracker.pending() {
+        for (state, action) in tracker.to_be_dropped() {
             let sender = Some(protocol.actions[action].from);
             if view.states[state].moves.iter().all(|step| Some(protocol.actions[step.action].from) != sender) {
                 continue;

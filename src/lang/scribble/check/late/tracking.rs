@@ -54,6 +54,17 @@ pub enum Outcome {
     Unknown(Meeting),
 }
 
+/// Which runs a tracker has.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Runs {
+    /// Also those in which a message is left in its channel, because a twin may have been read in its place.
+    All,
+    /// The same, but it follows no message that lies behind a twin of its own.
+    FirstOfEachTwin,
+    /// Only those that are real whichever twins were read.
+    Sure,
+}
+
 pub struct Tracker<'a> {
     protocol: &'a Protocol,
     graph: &'a Graph,
@@ -64,30 +75,28 @@ pub struct Tracker<'a> {
 }
 
 /// What a receiver sees of a message before its values.
-fn heading(protocol: &Protocol, action: ActionId) -> (RoleId, RoleId, &str) {
+pub fn heading(protocol: &Protocol, action: ActionId) -> (RoleId, RoleId, &str) {
     let action = &protocol.actions[action];
     (action.from, action.to, &action.label)
 }
 
 impl<'a> Tracker<'a> {
-    /// With `takes_twins`, a message may be left in its channel because a twin was read in its place.
-    pub fn new(
-        protocol: &'a Protocol,
-        graph: &'a Graph,
-        view: &'a View,
-        takes_twins: bool,
-    ) -> Result<Tracker<'a>, Exceeded> {
+    pub fn new(protocol: &'a Protocol, graph: &'a Graph, view: &'a View, runs: Runs) -> Result<Tracker<'a>, Exceeded> {
         let stays = |edge: &Edge, late: ActionId| {
             let is_surely_same = edge.action() == Some(late) && protocol.actions[late].payload.is_empty();
-            edge.fate == Fate::Anticipated && (takes_twins || is_surely_same)
+            edge.fate == Fate::Anticipated && (runs != Runs::Sure || is_surely_same)
         };
         let is_kept = |edge: &Edge, late: ActionId| {
             edge.carries(view.role) && (stays(edge, late) || !flushes(protocol, edge, late))
         };
+        let is_twin = |edge: &&Edge| runs == Runs::FirstOfEachTwin && edge.fate == Fate::Twin;
+        let twins: FxHashSet<ActionId> = graph.edges.iter().filter(is_twin).filter_map(Edge::action).collect();
         let late_action = |edge: &Edge| {
-            edge.action().filter(|&action| {
-                (edge.is_dropped() || stays(edge, action)) && protocol.actions[action].to == view.role
-            })
+            let is_late = |action| match twins.contains(&action) {
+                true => edge.fate == Fate::Twin,
+                false => edge.is_dropped() || stays(edge, action),
+            };
+            edge.action().filter(|&action| is_late(action) && protocol.actions[action].to == view.role)
         };
         let sender = |step: &Move| protocol.actions[step.action].from;
         let moves = || view.states.iter().flat_map(|state| state.moves.iter().map(move |step| (step, state)));
@@ -139,9 +148,22 @@ impl<'a> Tracker<'a> {
         Ok(Tracker { protocol, graph, view, locations: search.into_states().collect(), arcs })
     }
 
-    /// Each state in which a late message can be on its way, with its action.
-    pub fn pending(&self) -> impl Iterator<Item = (usize, ActionId)> {
-        self.locations.iter().filter_map(|at| Some((at.state, at.late?.0))).unique()
+    /// Each state in which the role drops a late message, with its action.
+    ///
+    /// One of a race that the role has not yet got past may still be live. So the role leaves it in the channel, unless
+    /// it holds up a later message and the role can do nothing else.
+    pub fn to_be_dropped(&self) -> impl Iterator<Item = (usize, ActionId)> {
+        let Tracker { protocol, graph, view, .. } = *self;
+        let is_blocked = move |at: &Location, late: ActionId| {
+            let is_send = |step: &Move| protocol.actions[step.action].from == view.role;
+            let can_send = !graph.is_constrained() && view.states[at.state].moves.iter().any(is_send);
+            !can_send && graph.edges_from(at.node).iter().any(|edge| flushes(protocol, edge, late))
+        };
+        let dropped = move |at: &Location| {
+            let (late, has_moved) = at.late?;
+            (has_moved || is_blocked(at, late)).then_some((at.state, late))
+        };
+        self.locations.iter().filter_map(dropped).unique()
     }
 
     /// A shortest run to the location, for a graph in which values rule out none.

@@ -4,7 +4,7 @@
 //! the mark.
 
 use super::receivers;
-use super::tracking::Tracker;
+use super::tracking::{Outcome, Runs, Tracker};
 use crate::base::limits::{Exceeded, protocol_size};
 use crate::engine::graph::Search;
 use crate::engine::solve::Solver;
@@ -15,6 +15,8 @@ use crate::lang::scribble::model::{ActionId, Protocol, RoleSet};
 use rustc_hash::FxHashSet;
 use std::collections::BTreeSet;
 
+const FEW_TWINS: usize = 1;
+
 pub fn with_twins(protocol: &Protocol, graph: Graph, solver: &mut Solver) -> Result<Graph, Exceeded> {
     let mut twins = FxHashSet::default();
     let mut marked = None;
@@ -24,7 +26,15 @@ pub fn with_twins(protocol: &Protocol, graph: Graph, solver: &mut Solver) -> Res
         let viewer = Viewer::new(protocol, latest);
         let known = twins.len();
         for role in receivers(protocol, latest) {
-            twins.extend(Tracker::new(protocol, latest, &viewer.view(role)?, true)?.twins(solver));
+            let view = viewer.view(role)?;
+            twins.extend(Tracker::new(protocol, latest, &view, Runs::All)?.twins(solver));
+            // Each twin can double the graph. That is not worth it for a protocol that is wrong without them.
+            if marked.is_none()
+                && twins.len() > FEW_TWINS
+                && let Outcome::Found(..) = Tracker::new(protocol, latest, &view, Runs::Sure)?.mistake(solver)
+            {
+                return Ok(graph);
+            }
         }
         if twins.len() == known {
             return Ok(marked.unwrap_or(graph));
