@@ -10,7 +10,7 @@
 
 use super::reachability::{NEAR_FACTS, Patience, Prover, Reach, Witness};
 use super::system::{Location, System};
-use crate::engine::logic::{Kind, Term, Variable, witness};
+use crate::engine::logic::{Kind, Read, Term, Variable, witness};
 use crate::engine::solve::{Effort, Outcome, ordering};
 
 /// How many runs may suggest further witnesses for one query.
@@ -44,6 +44,19 @@ impl Alternative {
 /// That some alternative can be taken, with its quantifiers in place.
 pub fn plain_query(alternatives: &[Alternative]) -> Term {
     Term::any(alternatives.iter().map(|alternative| Term::exists(&alternative.chosen, &alternative.condition)))
+}
+
+/// A condition that is true, and reads each earlier string that the alternatives read. `None` if there is no such string.
+fn spelling_out(alternatives: &[Alternative]) -> Option<Term> {
+    let zero = Term::integer(0);
+    let mut codes = Vec::new();
+    for Alternative { chosen, condition } in alternatives {
+        let parts = condition.sequence_terms();
+        let strings = parts.iter().filter_map(Term::as_read).filter(|read| read.length.is_some());
+        let firsts = strings.map(|read| Read { index: &zero, ..read }.term());
+        codes.extend(firsts.filter(|first| first.is_closed() && !first.mentions(|read| chosen.contains(&read))));
+    }
+    Some(Term::all(codes.iter().map(|code| zero.at_most(code)))).filter(Term::has_sequences)
 }
 
 impl Prover<'_> {
@@ -139,10 +152,19 @@ impl Prover<'_> {
             .iter()
             .map(|Alternative { chosen, condition }| self.solver.simply_enough_for(chosen, condition));
         let enough = Some(Term::any(enough)).filter(|enough| !enough.is_false())?;
-        match self.reach(location, &given.and(&enough.not()), Patience::Little) {
-            Reach::Run(witness) if !alternatives.iter().all(|other| self.is_disabled(other, &witness)) => None,
-            Reach::Unknown => None,
-            answer => Some(answer),
+        let doubt = given.and(&enough.not());
+        let is_stuck = |prover: &mut Prover, witness: &Witness| {
+            alternatives.iter().all(|other| prover.is_disabled(other, witness))
+        };
+        match self.reach(location, &doubt, Patience::Little) {
+            Reach::Run(witness) if !is_stuck(self, &witness) => {}
+            Reach::Unknown => return None,
+            answer => return Some(answer),
+        }
+        // A string that no query reads gets a length but no text, and little can be proved about it.
+        match self.reach(location, &doubt.and(&spelling_out(alternatives)?), Patience::Little) {
+            Reach::Run(witness) if is_stuck(self, &witness) => Some(Reach::Run(witness)),
+            _ => None,
         }
     }
 

@@ -1,6 +1,7 @@
 //! Protocols with declared types, against plain ones that say the same and against enumeration.
 
 mod lists;
+mod strings;
 mod twins;
 
 use crate::campaign::Outcome;

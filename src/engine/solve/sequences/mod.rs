@@ -22,7 +22,9 @@
 //! | `reads` | the laws of reads: congruence, literals and extensionality |
 //! | `models` | builds sequences from a model |
 //! | `witnesses` | guesses values for the ∃ of a ∀∃ query |
+//! | `concatenation` | guesses a string from the pieces that it must have |
 
+mod concatenation;
 mod folds;
 mod models;
 mod reads;

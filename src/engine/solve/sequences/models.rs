@@ -14,13 +14,20 @@ use std::collections::BTreeMap;
 
 const LONGEST_BUILT: usize = 100_000;
 
+#[derive(PartialEq, Eq, Hash)]
+enum Letter {
+    Code(Value),
+    /// For the positions that were not read, in the string of this identity.
+    Filler(Value),
+}
+
 struct Builder<'a> {
     reduction: &'a mut Reduction,
     model: &'a Valuation,
     /// By the class of the identity, and its value in the model.
     readings: FxHashMap<(usize, Value), Vec<Reading>>,
-    /// The character for each code that is not the formula's own. `None` is for positions that were not read.
-    letters: FxHashMap<Option<Value>, char>,
+    /// The character for each code that is not the formula's own.
+    letters: FxHashMap<Letter, char>,
     taken: FxHashSet<char>,
     /// The lists being built. A model can give an element the same number as the list that it is in.
     open: Vec<(usize, Value)>,
@@ -67,7 +74,7 @@ impl Builder<'_> {
                 let literal = Term::constant(value.clone());
                 let is_literal = literal_length(&literal).is_some_and(|known| known.value() == Some(&length))
                     && self.reduction.classes.literals(&variable.term()).contains(&literal);
-                if is_literal { Some(value) } else { self.string(&readings, small(&length)?) }
+                if is_literal { Some(value) } else { self.string(value, &readings, small(&length)?) }
             }
             None => {
                 self.open.push(key);
@@ -100,24 +107,26 @@ impl Builder<'_> {
         Some(Value::Int(list_identity(&rows)))
     }
 
-    fn string(&mut self, readings: &[Reading], length: i64) -> Option<Value> {
+    fn string(&mut self, identity: Value, readings: &[Reading], length: i64) -> Option<Value> {
         let length = Some(length.max(0) as usize).filter(|&length| length <= LONGEST_BUILT)?;
-        let mut text = vec![self.letter(None); length];
+        let mut text = vec![self.letter(Letter::Filler(identity)); length];
         for reading in readings {
             if let Some(index) = self.position(reading).filter(|&index| index < length) {
-                text[index] = self.letter(Some(self.model.get(reading.value)));
+                text[index] = self.letter(Letter::Code(self.model.get(reading.value)));
             }
         }
         Some(Value::Int(bytes_identity(String::from_iter(text).as_bytes())))
     }
 
     /// Characters are only compared for equality, so any that keeps them apart will do.
-    fn letter(&mut self, code: Option<Value>) -> char {
-        if let Some(own) = code.as_ref().and_then(character).filter(|own| self.taken.contains(own)) {
+    fn letter(&mut self, letter: Letter) -> char {
+        if let Letter::Code(code) = &letter
+            && let Some(own) = character(code).filter(|own| self.taken.contains(own))
+        {
             return own;
         }
         let is_unused = |letter: &char| !self.taken.contains(letter) && !self.letters.values().contains(letter);
         let unused = ('a'..='z').chain('A'..='Z').chain('一'..).find(is_unused).expect("the alphabet is long");
-        *self.letters.entry(code).or_insert(unused)
+        *self.letters.entry(letter).or_insert(unused)
     }
 }

@@ -5,24 +5,24 @@
 //!
 //! | what is chosen | guess |
 //! |---|---|
-//! | a sequence | a literal; a copy of another, perhaps with a few elements before or after it; a short one; a first element and then all alike; each element by itself |
+//! | a sequence | a literal; a copy of another; the pieces that it must have, joined; a short one; a first element and then all alike; each element by itself |
 //! | a member of a list, or an index | each position, under `some` |
 //! | a number that is compared with every element | the greatest or the least of them, or one beyond |
 
+use super::concatenation::{Concatenation, joined};
 use super::reads::literal_length;
 use crate::engine::logic::compiled::small;
-use crate::engine::logic::linear::Linear;
 use crate::engine::logic::{Fold, Kind, Operator, Read, Sort, Term, Variable, witness};
 use crate::engine::solve::Solver;
 use indexmap::IndexMap;
-use itertools::{Itertools, iproduct};
+use itertools::Itertools;
 
 /// For one query.
 const MOST_GUESSES: usize = 120;
 const SHORT_LENGTHS: [i64; 3] = [0, 1, 2];
 /// A length that the body names is tried too, up to this.
 const LONGEST_SPELT_OUT: i64 = 12;
-const LONGEST_PADDING: i64 = 40;
+const GAPS: [i32; 2] = [0, 1];
 
 /// The variables that are left to choose, and what they must satisfy.
 type Guess = (Vec<Variable>, Term);
@@ -44,7 +44,7 @@ impl Solver {
     }
 }
 
-fn has(term: &Term, variable: Variable) -> bool {
+pub(super) fn has(term: &Term, variable: Variable) -> bool {
     term.mentions(|other| other == variable)
 }
 
@@ -64,7 +64,7 @@ impl Cells {
 }
 
 /// The term with each read of the sequence replaced.
-fn with_contents(term: &Term, identity: Variable, contents: &mut dyn FnMut(Read) -> Term) -> Term {
+pub(super) fn with_contents(term: &Term, identity: Variable, contents: &mut dyn FnMut(Read) -> Term) -> Term {
     term.rewrite_sequences(&mut |part| {
         let read = part.as_read().filter(|read| read.identity.variable() == Some(identity))?;
         let index = with_contents(read.index, identity, contents);
@@ -73,7 +73,7 @@ fn with_contents(term: &Term, identity: Variable, contents: &mut dyn FnMut(Read)
 }
 
 /// A formula that implies this one whatever the identity is. Its comparisons are taken to come out the wrong way.
-fn whatever_identity(term: &Term, identity: Variable, positive: bool) -> Term {
+pub(super) fn whatever_identity(term: &Term, identity: Variable, positive: bool) -> Term {
     match term.kind() {
         _ if !has(term, identity) => term.clone(),
         Kind::Apply(Operator::Not, inner) => whatever_identity(&inner[0], identity, !positive).not(),
@@ -139,39 +139,16 @@ fn spelt_out(body: &Term, identity: Variable, lengths: &[Variable], length: i64)
     (cells.variables(), body)
 }
 
-/// A copy of the string that `source` reads, with this many characters before it, or else after it.
-fn padded_copy(
-    body: &Term,
-    identity: Variable,
-    length: Variable,
-    source: Read,
-    padding: i64,
-    is_before: bool,
-) -> Option<Guess> {
-    let (copied, padding_length) = (source.length?, Term::integer(padding));
-    let body = body.with(&[(length, copied.plus(&padding_length))]);
-    let [copy_start, padding_start] =
-        if is_before { [padding_length, Term::integer(0)] } else { [Term::integer(0), copied.clone()] };
-    let offset = |read: Read, start: &Term| Linear::difference(read.index, start).term();
-    let mut is_possible = true;
-    // Each read must plainly be in one part: a fold that goes along the copy, or a fixed place in the padding.
-    let body = body.rewrite_sequences(&mut |term| {
-        let fold =
-            term.as_fold().filter(|fold| has(fold.body, identity) && fold.length == copied && term.is_closed())?;
-        let index = Variable::fresh(Sort::Int);
-        let along_copy = with_contents(&fold.at(&index.term()), identity, &mut |read| {
-            is_possible &= offset(read, &copy_start) == index.term();
-            Read { index: &index.term(), ..source }.term()
-        });
-        Some(Term::fold_over(fold.operator, copied, index, &along_copy))
-    });
-    let mut cells = Cells::default();
-    let body = with_contents(&body, identity, &mut |read| {
-        let place = offset(read, &padding_start);
-        is_possible &= place.value().and_then(small).is_some_and(|place| (0..padding).contains(&place));
-        cells.at(read, &place)
-    });
-    is_possible.then(|| (cells.variables(), whatever_identity(&body, identity, true)))
+/// A length that stands inside a fold cannot be eliminated. It is guessed to be the least, or one that the body names.
+fn with_lengths(Concatenation { body, least_length, .. }: Concatenation, lengths: &[Variable]) -> Vec<Guess> {
+    let parts = body.sequence_terms();
+    let Some(&length) = lengths.iter().find(|&&length| parts.iter().any(|part| has(part, length))) else {
+        return vec![(Vec::new(), body)];
+    };
+    let plain = Term::all(body.conjuncts().into_iter().filter(|conjunct| !conjunct.has_sequences()));
+    let named = witness::roots(length, &plain).into_iter().filter(|root| root.value().is_some());
+    let guesses = [least_length].into_iter().chain(named).unique().map(|value| body.with(&[(length, value)]));
+    guesses.filter(|guess| !guess.is_false()).map(|guess| (Vec::new(), guess)).collect()
 }
 
 impl Guesser<'_> {
@@ -259,6 +236,27 @@ impl Guesser<'_> {
             let lengths = lengths.iter().filter_map(|&variable| Some((variable, length.clone()?)));
             (Vec::new(), body.with(&lengths.chain([(identity, source.clone())]).collect_vec()))
         };
+        let is_like = |read: &&Read| read.length.is_some() == own.length.is_some();
+        let others = reads
+            .iter()
+            .filter(is_like)
+            .filter(|read| read.identity.variable().is_some_and(|other| !bound.contains(&other)));
+        let length_of = |read: &Read| {
+            let reads_it = |fold: &Fold| read.identity.variable().is_some_and(|other| has(fold.body, other));
+            let folds = parts.iter().filter_map(Term::as_fold).filter(reads_it);
+            read.length
+                .or(folds.map(|fold| fold.length).find(|length| !length.mentions(|other| bound.contains(&other))))
+                .cloned()
+        };
+        let others = others.unique_by(|read| read.identity);
+        let copies = others.map(|read| copy(length_of(read), read.identity)).collect_vec();
+        let concatenations = GAPS.into_iter().filter_map(|gap| joined(body, identity, gap)).collect_vec();
+        let has_copy = concatenations.iter().any(|concatenation| concatenation.has_copy);
+        let concatenations = concatenations.into_iter().flat_map(|each| with_lengths(each, &lengths)).collect_vec();
+        // The other shapes cannot hold a string of any length.
+        if has_copy {
+            return [concatenations, copies].concat();
+        }
         let named = lengths
             .iter()
             .flat_map(|&length| witness::boundaries(length, body))
@@ -279,30 +277,8 @@ impl Guesser<'_> {
         for literal in witness::roots(identity, body).iter().filter(|root| root.value().is_some()) {
             shapes.extend(literal_length(literal).map(|length| copy(Some(length), literal)));
         }
-        let is_like = |read: &&Read| read.length.is_some() == own.length.is_some();
-        let others = reads
-            .iter()
-            .filter(is_like)
-            .filter(|read| read.identity.variable().is_some_and(|other| !bound.contains(&other)));
-        let length_of = |read: &Read| {
-            let reads_it = |fold: &Fold| read.identity.variable().is_some_and(|other| has(fold.body, other));
-            let folds = parts.iter().filter_map(Term::as_fold).filter(reads_it);
-            read.length
-                .or(folds.map(|fold| fold.length).find(|length| !length.mentions(|other| bound.contains(&other))))
-                .cloned()
-        };
         // A copy leaves the least to choose, so it is tried first.
-        let others = others.unique_by(|read| read.identity).collect_vec();
-        let copies = others.iter().map(|read| copy(length_of(read), read.identity));
-        // `startswith(url, "https://")` asks for a length of at least 8.
-        let paddings = lengths.iter().flat_map(|&length| {
-            let roots = witness::roots(length, body).into_iter().filter_map(|root| small(root.value()?));
-            roots.filter(|padding| (1..=LONGEST_PADDING).contains(padding)).map(move |padding| (length, padding))
-        });
-        let padded = iproduct!(paddings.collect_vec(), &others, [true, false]).filter_map(
-            |((length, padding), &&source, is_before)| padded_copy(body, identity, length, source, padding, is_before),
-        );
-        copies.chain(padded).chain(shapes).collect()
+        [copies, concatenations, shapes].concat()
     }
 
     /// If each `all` is about one element at a time, then the elements can be chosen one at a time. Only those that the
