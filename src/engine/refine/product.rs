@@ -83,7 +83,7 @@ impl<const WORDS: usize> Product<'_, WORDS> {
         finished
     }
 
-    fn assign(&self, assignments: &[(usize, u32)], mut state: [u64; WORDS]) -> [u64; WORDS] {
+    pub(super) fn assign(&self, assignments: &[(usize, u32)], mut state: [u64; WORDS]) -> [u64; WORDS] {
         for &(component, assigned) in assignments {
             self.0.components[component].field.write(&mut state, assigned as usize);
         }

@@ -59,7 +59,9 @@ impl<const WORDS: usize> Space for Reduced<'_, WORDS> {
         };
         for rule in rules {
             let rule = &self.product.0.rules[rule as usize];
-            self.product.follow(&rule.participants, *state, &mut |target| visit(rule.event, target));
+            self.product.follow(&rule.participants, *state, &mut |moved| {
+                visit(rule.event, self.product.assign(&rule.assignments, moved))
+            });
         }
         self.product.component_marks(state)
     }

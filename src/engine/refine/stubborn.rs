@@ -2,20 +2,20 @@
 //!
 //! A component *offers* a rule if it can do its action in that rule now. Take this graph on components and rules:
 //!
-//! - a component leads to each rule that it offers;
-//! - an enabled rule leads to all its participants;
+//! - a component leads to each rule that it offers, and to each that assigns it a state;
+//! - an enabled rule leads to all the components that it *moves*: its participants, and those that it assigns;
 //! - a disabled rule leads to one participant that does not offer it.
 //!
 //! Take a part that no edge leaves. In any run, the first rule that moves a component of the part is offered by it
-//! now, so is in the part. It is also enabled now, or it would still be blocked by a component of the part. The rules
-//! before it moved none of its participants, so it can go first and the run ends in the same state. And a run that
+//! now or assigns it, so is in the part. It is also enabled now, or it would still be blocked by a component of the part.
+//! The rules before it moved none of its components, so it can go first and the run ends in the same state. And a run that
 //! moves no component of the part can still follow any enabled rule of the part. That makes those rules stubborn.
 //!
 //! The smallest choices are the strongly connected components that hold an enabled rule and lead to no other that
 //! does. Tarjan's algorithm finds them, in time linear in the part of the graph that it enters.
 
 use super::FINISH;
-use super::network::{Network, Offers};
+use super::network::{IndexedRule, Network, Offers};
 use smallvec::SmallVec;
 use std::cell::RefCell;
 
@@ -33,20 +33,26 @@ pub struct Stubborn<'a> {
     network: &'a Network,
     scope: Scope,
     offers: Offers,
+    /// For each component, the rules that assign it a state.
+    assigners: Vec<Vec<u32>>,
 }
 
 impl<'a> Stubborn<'a> {
-    /// `None` if there is nothing to gain, or if a rule assigns, and so moves components that do not offer it.
+    /// `None` if there is nothing to gain.
     pub fn new(network: &'a Network, scope: Scope) -> Option<Self> {
         let is_futile = match scope {
             Scope::AnySteps => network.marked_components.len() == network.components.len(),
             Scope::HiddenSteps => !network.has_hidden_steps,
         };
-        if is_futile || network.assigns() {
+        if is_futile {
             return None;
         }
-        let offers = network.offers(|rule| scope == Scope::HiddenSteps || rule.event != Some(FINISH));
-        Some(Stubborn { network, scope, offers })
+        let is_in_scope = |rule: &IndexedRule| scope == Scope::HiddenSteps || rule.event != Some(FINISH);
+        let mut assigners = vec![Vec::new(); network.components.len()];
+        for (rule, number) in network.rules.iter().zip(0..).filter(|(rule, _)| is_in_scope(rule)) {
+            rule.assignments.iter().for_each(|&(component, _)| assigners[component].push(number));
+        }
+        Some(Stubborn { network, scope, offers: network.offers(is_in_scope), assigners })
     }
 
     /// The enabled rules of a small stubborn set, or none if there is no such set in scope.
@@ -152,7 +158,7 @@ impl Walk<'_> {
     }
 
     fn enter(&mut self, node: usize) {
-        let Stubborn { network, offers, .. } = self.stubborn;
+        let Stubborn { network, offers, assigners, .. } = self.stubborn;
         let Scratch { low_links, entered, open, open_enabled, all_enabled, path, edges } = self.scratch;
         entered.push(node);
         open.push(node);
@@ -162,9 +168,9 @@ impl Walk<'_> {
         path.push(Frame { node, position, first_edge, first_enabled, is_above_live: false });
         let Some(rule) = node.checked_sub(offers.len()) else {
             let offered = &offers[node][network.components[node].field.read(self.state)];
-            return edges.extend(offered.iter().map(|&rule| offers.len() + rule as usize));
+            return edges.extend(offered.iter().chain(&assigners[node]).map(|&rule| offers.len() + rule as usize));
         };
-        let participants = &network.rules[rule].participants;
+        let IndexedRule { participants, assignments, .. } = &network.rules[rule];
         let blocker = participants.iter().find(|&&(component, action)| {
             let moves = &network.components[component].local(self.state).moves;
             moves.binary_search_by_key(&action, |&(action, _)| action).is_err()
@@ -172,7 +178,7 @@ impl Walk<'_> {
         if let Some(&(component, _)) = blocker {
             edges.push(component);
         } else {
-            edges.extend(participants.iter().map(|&(component, _)| component));
+            edges.extend(participants.iter().chain(assignments).map(|&(component, _)| component));
             open_enabled.push(rule as u32);
             all_enabled.push(rule as u32);
         }

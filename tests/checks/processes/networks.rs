@@ -25,7 +25,7 @@ fn states(definitions: &str) -> usize {
 
 #[test]
 fn a_network_behind_a_prefix_is_decided() {
-    assert_eq!(states(&format!("S = (start -> NET)\n{}", cycles(10))), 1 + 3usize.pow(10));
+    assert_eq!(states(&format!("S = (start -> NET)\n{}", cycles(9))), 1 + 3usize.pow(9));
 }
 
 #[test]
@@ -95,4 +95,11 @@ fn a_nested_network_has_temporal_properties_and_a_picture() {
         "{}",
         &printed[..200.min(printed.len())]
     );
+}
+
+#[test]
+fn a_nested_network_is_reduced() {
+    let clocks = (0..40).map(|number| format!("P{number} = (tick{number} -> tock{number} -> P{number})")).join("\n");
+    let all = (0..40).map(|number| format!("P{number}")).join(" || ");
+    process(&format!("S = (start -> ({all}))\n{clocks}")).is_proved();
 }

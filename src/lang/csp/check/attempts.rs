@@ -1,7 +1,8 @@
 //! The order in which the ways to answer a question are tried. Each is sound alone, so the order
 //! affects only the time taken, and whether an answer is found in time.
 //!
-//! 1. Search a network of small components. This settles most questions.
+//! 1. Search a network of small components. This settles most questions. A process with no values is nested at once,
+//!    if that is quick.
 //! 2. If a component was too large and holds a parallel composition, search a nested network,
 //!    unless the solver is likely to do better.
 //! 3. For a refinement or determinism, search with larger components.
@@ -27,7 +28,15 @@ impl Program {
         let compile = |strategy| Explicit::compile(self, question, strategy);
         let small_nested = || compile(Strategy::SMALL_NESTED).filter(Explicit::is_complete);
 
-        let Some(flat) = compile(Strategy::SMALL_FLAT) else { return symbolic::answer(self, question, solver) };
+        let tiny = compile(Strategy::TINY_FLAT);
+        if tiny.as_ref().is_some_and(Explicit::can_nest)
+            && !self.has_variables()
+            && let Some(nested) = compile(Strategy::BRIEFLY_NESTED).filter(Explicit::is_complete)
+        {
+            return nested.answer(&full);
+        }
+        let flat = tiny.and_then(|tiny| if tiny.is_complete() { Some(tiny) } else { compile(Strategy::SMALL_FLAT) });
+        let Some(flat) = flat else { return symbolic::answer(self, question, solver) };
         let can_nest = flat.can_nest();
         match flat.answer(&full) {
             Answer::Grows => {}

@@ -29,16 +29,20 @@ const NESTING_WORK: usize = COMPONENT_STATES * WORK_FOR_A_STATE;
 pub struct Strategy {
     /// The states of one component that are explored.
     most_states: usize,
-    /// Whether a parallel composition within a component becomes a subnetwork.
-    nests: bool,
+    /// If given, a parallel composition within a component becomes a subnetwork, with this much work for them all.
+    nesting_work: Option<usize>,
 }
 
 impl Strategy {
-    pub const SMALL_FLAT: Strategy = Strategy { most_states: FIRST_COMPONENT_STATES, nests: false };
-    pub const SMALL_NESTED: Strategy = Strategy { most_states: FIRST_COMPONENT_STATES, nests: true };
-    pub const MEDIUM_FLAT: Strategy = Strategy { most_states: 8 * FIRST_COMPONENT_STATES, nests: false };
-    pub const LARGE_FLAT: Strategy = Strategy { most_states: COMPONENT_STATES, nests: false };
-    pub const LARGE_NESTED: Strategy = Strategy { most_states: COMPONENT_STATES, nests: true };
+    pub const TINY_FLAT: Strategy = Strategy { most_states: 2 * UNNESTED_STATES, nesting_work: None };
+    pub const BRIEFLY_NESTED: Strategy =
+        Strategy { nesting_work: Some(FIRST_COMPONENT_STATES * WORK_FOR_A_STATE), ..Strategy::SMALL_NESTED };
+    pub const SMALL_FLAT: Strategy = Strategy { most_states: FIRST_COMPONENT_STATES, nesting_work: None };
+    pub const SMALL_NESTED: Strategy =
+        Strategy { most_states: FIRST_COMPONENT_STATES, nesting_work: Some(NESTING_WORK) };
+    pub const MEDIUM_FLAT: Strategy = Strategy { most_states: 8 * FIRST_COMPONENT_STATES, nesting_work: None };
+    pub const LARGE_FLAT: Strategy = Strategy { most_states: COMPONENT_STATES, nesting_work: None };
+    pub const LARGE_NESTED: Strategy = Strategy { most_states: COMPONENT_STATES, nesting_work: Some(NESTING_WORK) };
 }
 
 /// The name of each event, shared by the networks that are compared.
@@ -127,7 +131,7 @@ impl Compiler<'_> {
                 self.spend(both.offers.len())?;
                 Some(both)
             }
-            _ if self.strategy.nests => self.host(starts),
+            _ if self.strategy.nesting_work.is_some() => self.host(starts),
             _ => {
                 let component = self.explorer(self.strategy.most_states).explore(starts)?;
                 Some(Subnetworks::default().with_host(component, self.program))
@@ -169,7 +173,7 @@ impl Compiler<'_> {
     /// `None` if nesting has taken too much work.
     fn spend(&mut self, work: usize) -> Option<()> {
         self.work += work;
-        (!self.strategy.nests || self.work <= NESTING_WORK).then_some(())
+        self.strategy.nesting_work.is_none_or(|most| self.work <= most).then_some(())
     }
 }
 
