@@ -8,7 +8,7 @@
 //! possible) is sound if it is shown on the second. Anything else is reported as undecided.
 
 use super::endless_loops::Trap;
-use super::narrowing::Narrowed;
+use super::narrowing::{Approximation, Depth};
 use super::scope::Scope;
 use super::{Checker, Findings, Precision, Prepared, RepairSyntax, Settings, merged, prover};
 use crate::base::diagnostic::{Code, Diagnostic};
@@ -90,16 +90,23 @@ impl Prepared {
             return checker.run_checks();
         }
         drop(checker);
-        match self.narrow(written, &risks, given, solver)? {
-            Narrowed::Exact(graph) => self.checker(&graph, given, solver, findings).run_checks(),
-            Narrowed::Approximate { over, under } => self.check_approximations(&over, &under, given, solver, findings),
+        if let Some(exact) = self.narrow_exactly(written, &risks, given, solver)? {
+            return self.checker(&exact, given, solver, findings).run_checks();
         }
+        let rough = self.approximate(written, &risks, Depth::FirstVisit, given, solver)?;
+        let mut rough_findings = findings.clone();
+        let remaining = self.check_approximation(&rough, given, solver, &mut rough_findings)?;
+        if rough_findings.errors() > findings.errors() && obstacles_are_errors(&rough_findings) {
+            *findings = rough_findings;
+            return Ok(remaining);
+        }
+        let close = self.approximate(written, &risks, Depth::Full, given, solver)?;
+        self.check_approximation(&close, given, solver, findings)
     }
 
-    fn check_approximations(
+    fn check_approximation(
         &self,
-        over: &Graph,
-        under: &Graph,
+        Approximation { over, under }: &Approximation,
         given: PassInputs,
         solver: &mut Solver,
         findings: &mut Findings,
@@ -174,6 +181,10 @@ impl Checker<'_> {
         self.record_invariants();
         Ok(Remaining { faulty, traps: self.traps })
     }
+}
+
+fn obstacles_are_errors(findings: &Findings) -> bool {
+    findings.diagnostics.iter().all(|found| found.is_error() || !found.prevents_proof())
 }
 
 /// Whether the error stands only if its counterexample is a real run. `unsatisfiable` is a claim about all runs.

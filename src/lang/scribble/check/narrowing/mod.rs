@@ -34,6 +34,7 @@ mod image;
 mod registers;
 mod safety;
 
+pub use beliefs::Depth;
 pub use registers::Registers;
 
 use super::behaviour::PassInputs;
@@ -59,11 +60,12 @@ pub struct Risk {
     pub edge: EdgeId,
 }
 
-pub enum Narrowed {
-    /// It has exactly the runs that the roles can make.
-    Exact(Graph),
-    /// `over` has all those runs and perhaps others. `under` has only such runs.
-    Approximate { over: Graph, under: Graph },
+/// Two graphs that the real runs lie between.
+pub struct Approximation {
+    /// It has all the real runs, and perhaps others.
+    pub over: Graph,
+    /// It has only real runs.
+    pub under: Graph,
 }
 
 impl Checker<'_> {
@@ -124,7 +126,7 @@ impl Prepared {
         {
             return Ok(Some(graph));
         }
-        Narrower { prepared: self, given, solver, registers }.fixed_point(written, &roles)
+        Narrower { prepared: self, given, solver, registers, depth: Depth::Full }.fixed_point(written, &roles)
     }
 
     /// Without a loop, formulas always settle, and they make shorter guards than tables do.
@@ -137,21 +139,19 @@ impl Prepared {
             && !roles.iter().any(|&role| checker.may_bypass_a_loop(role))
     }
 
-    /// The graph of the real runs, or failing that, two graphs that they lie between.
-    pub fn narrow(
+    /// For when [`Prepared::narrow_exactly`] finds no fixed point.
+    pub fn approximate(
         &self,
         written: &Graph,
         risks: &[Risk],
+        depth: Depth,
         given: PassInputs,
         solver: &mut Solver,
-    ) -> Result<Narrowed, Exceeded> {
-        if let Some(exact) = self.narrow_exactly(written, risks, given, solver)? {
-            return Ok(Narrowed::Exact(exact));
-        }
+    ) -> Result<Approximation, Exceeded> {
         let roles = roles_at_risk(risks);
         // With several roles, a guard that is exact for the graph as written need not be exact for the real runs.
         let goal = if roles.len() == 1 { Goal::ExactWherePossible } else { Goal::Conservative };
-        let mut narrower = Narrower { prepared: self, given, solver, registers: &mut Registers::default() };
+        let mut narrower = Narrower { prepared: self, given, solver, registers: &mut Registers::default(), depth };
         let mut conservative = written.clone();
         for role in roles {
             // With no role narrowed, more runs are indistinguishable, so these guards can only be too strict.
@@ -168,7 +168,7 @@ impl Prepared {
             let unguarded = guards::relaxed(under.clone(), |edge| edge.sender(&self.protocol) == Some(role));
             under = narrower.add_approximate_guards(&unguarded, &under, role, Goal::DefiniteFaults)?;
         }
-        Ok(Narrowed::Approximate { over: guards::relaxed(conservative, Edge::is_approximate), under })
+        Ok(Approximation { over: guards::relaxed(conservative, Edge::is_approximate), under })
     }
 }
 
@@ -178,6 +178,7 @@ struct Narrower<'a> {
     given: PassInputs<'a>,
     solver: &'a mut Solver,
     registers: &'a mut Registers,
+    depth: Depth,
 }
 
 impl Narrower<'_> {
@@ -219,6 +220,7 @@ impl Narrower<'_> {
         let risky = checker.risky_choices(&mut perspective);
         let mut observer =
             Observer::new(&mut checker, &perspective.view, &mut perspective.known_values, &risky, self.registers);
+        observer.depth = self.depth;
         // Any method meets an approximate goal, so that goal gets the most precise one.
         let methods = if goal == Goal::Exact { &Method::ALL[..] } else { &[Method::FullHistory] };
         let explore =

@@ -66,6 +66,14 @@ impl Method {
         [Method::ResetAtKnownNodes, Method::ResetEachRound, Method::FullHistory, Method::Tables];
 }
 
+/// How far the construction follows a loop.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Depth {
+    /// A role that comes to a state again believes nothing. That is quick, and enough to show most faults.
+    FirstVisit,
+    Full,
+}
+
 #[derive(Clone)]
 pub struct Belief {
     pub state: usize,
@@ -107,6 +115,7 @@ pub struct Observer<'a, 'graph> {
     pub risky: &'a [Uncertainty],
     /// Whether beliefs also cover the nodes at which the role has finished.
     pub tracks_ends: bool,
+    pub depth: Depth,
     pub registers: &'a mut Registers,
     pub images: Images<'a>,
     /// The states from which one of those choices can be reached. Beliefs in other states do not matter.
@@ -165,6 +174,7 @@ impl<'a, 'graph> Observer<'a, 'graph> {
             known_values,
             risky,
             tracks_ends: false,
+            depth: Depth::Full,
             registers,
             images,
             relevant_states: states_leading_to(view, risky.iter().map(|choice| choice.state)),
@@ -319,7 +329,7 @@ impl<'a, 'graph> Observer<'a, 'graph> {
         }
         if known.is_empty() {
             self.renew_work_limit();
-        } else if self.images.is_exhausted() {
+        } else if self.images.is_exhausted() || self.depth == Depth::FirstVisit {
             return Successor::without_stores(self.find_or_add(self.unconstrained(state), &known));
         }
         let certain = self.certain(state);
