@@ -519,3 +519,61 @@ alpha c = {{0, 1, 2}}\nalpha go = integer\n"
     process(&format!("{}assert Y :[deterministic [F]]\n", turning(1))).is_proved();
     process(&format!("{}«assert Y :[deterministic [F]]»\n", turning(3))).fails("property-fails");
 }
+
+#[test]
+fn a_string_is_put_together_from_the_pieces_that_it_must_have() {
+    let parts = "@[len(id) <= 36 && len(name) <= 10] ask(id: String, name: String) from A to B;";
+    for (pieces, least) in [
+        (r#"startswith(s, "https://x.io/") && contains(s, id) && endswith(s, ".json")"#, 54),
+        ("contains(s, id) && contains(s, name)", 46),
+        (r#"startswith(s, name) && contains(s, "@") && endswith(s, id)"#, 47),
+        ("startswith(s, id) && s != id", 37),
+    ] {
+        decides(
+            parts,
+            "s: String",
+            &format!("{pieces} && len(s) <= {least}"),
+            &format!("{pieces} && len(s) < {least}"),
+        );
+    }
+    let key = r#"startswith(s, "user:") && contains(s, name) && len(s) ="#;
+    decides(parts, "s: String", &format!("{key} 32"), &format!("{key} 14"));
+}
+
+#[test]
+fn pieces_of_a_string_are_kept_apart_so_that_no_forbidden_text_forms() {
+    let path = r#"startswith(s, "/srv/") && contains(s, name) && endswith(s, ".txt") && !contains(s, "..")"#;
+    let safe = r#"@[!contains(name, "..")] ask(name: String) from A to B;"#;
+    body(&format!("{safe} @[{path}] reply(s: String) from B to A;")).is_proved();
+    body(&format!("ask(name: String) from A to B; «@[{path}]» reply(s: String) from B to A;")).fails("no-progress");
+}
+
+#[test]
+fn many_blocks_can_always_end_if_each_of_them_can() {
+    let block = |number| {
+        format!(
+            "{{ rec L{number} {{ choice at A {{ more{number}() from A to W{number}; continue L{number}; }}
+             or {{ done{number}() from A to W{number}; }} }} }}"
+        )
+    };
+    let roles = (0..30).map(|number| format!("role W{number}")).join(", ");
+    let blocks = (0..30).map(block).join(" and ");
+    let with =
+        |property: &str| file(&format!("global protocol P(role A, {roles}) {{ par {blocks}\n//@ {property}\n}}"));
+    with("ctl AG EF ended").is_proved();
+}
+
+#[test]
+fn a_request_loop_with_many_branches_has_its_properties_decided() {
+    let branch = |number| {
+        format!(
+            "{{ @[x{number} > {number}] ask{number}(x{number}: Int) from A to B;
+             @[y{number} >= x{number}] ok{number}(y{number}: Int) from B to A; continue L; }}"
+        )
+    };
+    let service = format!("rec L {{ choice at A {} }}\n//@", (0..20).map(branch).join(" or "));
+    body(&format!("{service} invariant ok7 -> y7 > 7\n//@ ctl AG (ask3 -> EX ok3)\n//@ ltl G (ok3 -> X !ok3)"))
+        .is_proved();
+    let report = body(&format!("{service} «invariant ok7 -> y7 > 8»")).fails("property-fails");
+    assert_eq!(run(&report).len(), 2);
+}

@@ -7,10 +7,10 @@
 
 use super::system::{Location, Step, System, Transition};
 use crate::engine::graph::Search;
-use crate::engine::logic::{Term, Valuation, Value, Variable};
+use crate::engine::logic::{Sort, Term, Valuation, Value, Variable};
 use crate::engine::solve::{Answer, Effort, Outcome, Solver};
 use indexmap::IndexSet;
-use itertools::Itertools;
+use itertools::{Itertools, iproduct};
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 use std::rc::Rc;
@@ -71,6 +71,8 @@ pub struct Listing {
     pub has_every_outcome: bool,
     /// False once a payload has been left out, even if a listed one has the same outcome.
     pub has_every_payload: bool,
+    /// Whether to give up as soon as an outcome is left out.
+    needs_every_outcome: bool,
     pub steps: usize,
     evaluations: usize,
     work: u64,
@@ -93,6 +95,7 @@ impl Listing {
             payloads_by_guard: FxHashMap::default(),
             has_every_outcome: true,
             has_every_payload: true,
+            needs_every_outcome: false,
             steps: 0,
             evaluations: 0,
             work: 0,
@@ -179,14 +182,15 @@ impl Listing {
 
     /// Expands every state, and returns the moves of each. `None` unless they are all the states that there are.
     pub fn finish(&mut self, is_wanted: impl Fn(Location) -> bool, solver: &mut Solver) -> Option<Vec<Moves>> {
+        self.needs_every_outcome = true;
         let mut moves = Vec::new();
         while moves.len() < self.count() {
-            moves.push(self.expand(&is_wanted, solver).filter(|_| self.has_every_outcome)?);
+            moves.push(self.expand(&is_wanted, solver)?);
         }
         Some(moves)
     }
 
-    /// The outcomes of a transition in a state. `None` if the time is up.
+    /// The outcomes of a transition in a state. `None` if it is time to give up.
     fn take(&mut self, number: usize, state: usize, solver: &mut Solver) -> Option<Rc<[(Row, usize)]>> {
         let system = self.system.clone();
         let transition = &system.transitions[number];
@@ -204,6 +208,9 @@ impl Listing {
             outcomes(transition, &written, &values, self.budget.outcomes, solver)
         });
         self.has_every_outcome &= outcomes.is_complete;
+        if self.needs_every_outcome && !outcomes.is_complete {
+            return None;
+        }
         self.evaluations += 1;
         self.work += solver.work() - earlier_work;
         let numbered = |(after, chosen): (Vec<Value>, Vec<Value>)| {
@@ -226,7 +233,10 @@ impl Listing {
     ) -> Option<Outcomes> {
         let transition = &self.system.transitions[number];
         let guard = values.apply_except(&transition.chosen, &transition.guard);
-        let all = self.payloads_by_guard.entry((number, guard)).or_insert_with(|| {
+        let all = self.payloads_by_guard.entry((number, guard)).or_insert_with_key(|(_, guard)| {
+            if allows_a_long_range(guard, &transition.chosen, self.budget.outcomes, solver) {
+                return None;
+            }
             let listed = outcomes(transition, &transition.chosen, values, self.budget.outcomes, solver);
             listed.is_complete.then(|| listed.found.into_iter().map(|(_, chosen)| chosen).collect())
         });
@@ -260,6 +270,22 @@ impl Effect {
             known: FxHashMap::default(),
         }
     }
+}
+
+/// Whether more than `most` payloads in a row meet the guard, as for `x > 0`. To evaluate them is much quicker than to
+/// ask the solver for each.
+fn allows_a_long_range(guard: &Term, slots: &[Variable], most: usize, solver: &mut Solver) -> bool {
+    let numbers = slots.iter().filter(|slot| slot.sort() == Sort::Int).collect_vec();
+    let Some(Outcome::Model(model)) = (!numbers.is_empty()).then(|| solver.model(guard, Effort::BRIEF)) else {
+        return false;
+    };
+    iproduct!(numbers, [1, -1]).any(|(&slot, step)| {
+        let mut moved = model.clone();
+        (0..most).all(|_| {
+            moved.evaluate(&slot.term().offset(step)).map(|next| moved.set(slot, next)).is_some()
+                && moved.satisfies(guard)
+        })
+    })
 }
 
 fn outcomes(

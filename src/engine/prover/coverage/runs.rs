@@ -115,7 +115,10 @@ impl Runs {
     pub fn steer(&mut self, run: RunId, path: &[usize], solver: &mut Solver) -> Option<RunId> {
         let most = STEPS_REWOUND[STEPS_REWOUND.len() - 1];
         let last_steps = self.backwards(run).take(most).collect_vec();
-        let mut counts = STEPS_REWOUND.into_iter().map(|count| count.min(last_steps.len())).dedup();
+        // To rewind a step that has no input changes nothing, unless an earlier one has some.
+        let has_inputs = |&(_, number): &(RunId, usize)| !self.system.transitions[number].chosen.is_empty();
+        let useful = |count: usize| last_steps.iter().take(count).rposition(has_inputs).map_or(0, |last| last + 1);
+        let mut counts = STEPS_REWOUND.map(useful).into_iter().dedup();
         counts.find_map(|count| {
             let rewound = &last_steps[..count];
             let start = rewound.last().map_or(run, |&(prefix, _)| prefix);

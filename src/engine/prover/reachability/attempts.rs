@@ -14,13 +14,14 @@
 //! A proof over-approximates the runs, and a run is replayed before it is returned.
 
 use super::{FAR_FACTS, Patience, Prover, Reach, Witness};
+use crate::engine::graph::shortest_path;
 use crate::engine::logic::Term;
 use crate::engine::prover::listing::Budget;
 use crate::engine::prover::probing::Probe;
-use crate::engine::prover::system::{Location, Step, System};
+use crate::engine::prover::system::{Location, Step, System, Transition};
 use crate::engine::prover::unrolling::{Bounded, Unrolling};
 use crate::engine::prover::{concrete_runs, coverage, enumeration, horn};
-use crate::engine::solve::{Answer, Brief, Effort, Stopwatch};
+use crate::engine::solve::{Answer, Brief, Effort, Outcome, Stopwatch};
 use std::fmt;
 
 #[derive(Clone, Copy)]
@@ -306,11 +307,31 @@ impl Prover<'_> {
         let start_is_loop_head = !encoding.tree.incoming[System::START].is_empty();
         let are_all_runs = encoding.tree.cut[query.location] == System::START && !start_is_loop_head;
         match found {
-            Bounded::Run(steps) => Some(self.replay(steps, query.location, query.condition)),
+            Bounded::Run(steps) => {
+                let shorter = self.along_shortest_path(query, steps.len());
+                Some(shorter.unwrap_or_else(|| self.replay(steps, query.location, query.condition)))
+            }
             Bounded::None => are_all_runs.then_some(Reach::Never),
             // The later attempts are all about loops, so with no loop they would do no better.
             Bounded::Unknown => are_all_runs.then_some(Reach::Unknown),
         }
+    }
+
+    /// The solver takes any path. If the shortest has fewer steps than `found` and is a run too, it reads better.
+    fn along_shortest_path(&mut self, query: &Query, found: usize) -> Option<Reach> {
+        let system = self.system.clone();
+        let onward =
+            |&from: &Location| system.outgoing(from).iter().map(|&number| (number, system.transitions[number].to));
+        let (path, _) = shortest_path(System::START, onward, |&location| location == query.location)?;
+        if path.len() >= found {
+            return None;
+        }
+        let whole = Transition::along(System::START, path.iter().map(|&number| &system.transitions[number]));
+        let Outcome::Model(model) = self.solver.model(&whole.leading_to(query.condition), Effort::SLIGHT) else {
+            return None;
+        };
+        let steps = system.steps(&path, whole.chosen.iter().map(|&input| model.get(input)));
+        Some(self.replay(steps, query.location, query.condition)).filter(|reach| matches!(reach, Reach::Run(_)))
     }
 
     fn try_known_invariants(&mut self, query: &Query) -> Option<Reach> {

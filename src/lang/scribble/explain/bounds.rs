@@ -21,6 +21,8 @@ use std::cmp::Reverse;
 
 /// How many other branches are asked whether they lie on the far side of a gap.
 const MOST_NEIGHBOURS: usize = 16;
+/// Each proposal costs a check of the file, so more would never be tried.
+const MOST_CLOSINGS: usize = 12;
 
 impl Comparison {
     fn is_strict(&self) -> bool {
@@ -47,27 +49,28 @@ impl Comparison {
 impl Checker<'_> {
     /// Ways to open a branch for the run, by making a strict comparison inclusive.
     pub(super) fn gap_closings(&mut self, guards: &[(MessageId, &Assertion)], witness: &Witness) -> Vec<Repair> {
-        let mut at_gap = Vec::new();
+        let mut on_boundary = Vec::new();
         for &(message, assertion) in guards {
             let read = assertion.formula.uses.iter().map(|used| used.name).collect_vec();
-            for comparison in self.comparisons(message, &read) {
-                let is_on_boundary = witness.values.satisfies(&comparison.lesser.equals(&comparison.greater));
-                if !comparison.is_strict() || !is_on_boundary {
-                    continue;
-                }
-                // With no branch on the far side there is no gap, and `stock > 0` is meant as it stands.
-                let mut others = guards.iter().filter(|(other, _)| *other != message).take(MOST_NEIGHBOURS);
-                if others.any(|(_, other)| self.prover.solver.refutes(&other.formula.parts[0].and(&comparison.term())))
-                {
-                    at_gap.push(comparison);
-                }
-            }
+            let is_on_boundary = |comparison: &Comparison| {
+                comparison.is_strict() && witness.values.satisfies(&comparison.lesser.equals(&comparison.greater))
+            };
+            let comparisons = self.comparisons(message, &read).into_iter().filter(is_on_boundary);
+            on_boundary.extend(comparisons.map(|comparison| (message, comparison)));
         }
+        // With no branch on the far side there is no gap, and `stock > 0` is meant as it stands.
+        let mut is_at_gap = |(message, comparison): &(MessageId, Comparison)| {
+            let mut others = guards.iter().filter(|(other, _)| other != message).take(MOST_NEIGHBOURS);
+            others.any(|(_, other)| self.prover.solver.refutes(&other.formula.parts[0].and(&comparison.term())))
+        };
         // Identical comparisons change together. One that several branches share is less likely to be the mistake, so
         // the smallest change comes first, and among equals the one in the last branch.
-        let groups = at_gap.iter().into_group_map_by(|comparison| comparison.term()).into_values();
+        let groups = on_boundary.into_iter().into_group_map_by(|(_, comparison)| comparison.term()).into_values();
+        let groups = groups.sorted_by_key(|group| (group.len(), Reverse(group[0].1.span)));
+        let at_gaps =
+            groups.map(|group| group.into_iter().filter(&mut is_at_gap).map(|(_, strict)| strict).collect_vec());
         let mut repairs = Vec::new();
-        for group in groups.sorted_by_key(|group| (group.len(), Reverse(group[0].span))) {
+        for group in at_gaps.filter(|group| !group.is_empty()).take(MOST_CLOSINGS) {
             let changes = group.iter().filter_map(|strict| Some(strict.replacement(strict.inclusive_text.as_ref()?)));
             let (steps, edits) = changes.unzip();
             repairs.push(Repair { steps, edits, narrows: false });

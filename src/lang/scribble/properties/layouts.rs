@@ -58,12 +58,14 @@ impl Posed {
         let protocol = self.prepared.protocol();
         let has_loop =
             self.prepared.graph.edges.iter().any(|edge| edge.closes_loop() && edge.thread(protocol) != outermost());
-        let mut loops_must_end = || {
-            let graph = self.prepared.merged_graph(solver);
-            graph.is_ok_and(|graph| loops_end(protocol, graph, Fairness::Unfair, solver))
+        let question = &self.question;
+        let mut ignores_waiting = || {
+            let Ok(subject) = self.subject(question, solver) else { return false };
+            Order::new(subject, question.formulas.clone()).asks_if_it_can_end(question.root)
+                || loops_end(protocol, subject.graph, Fairness::Unfair, solver)
         };
-        let has_norm = self.question.norm.is_some() || self.question.formulas.has_coalitions();
-        !self.has_trap && !has_norm && (!has_loop || is_settled_by_prefixes(&self.question) || loops_must_end())
+        let has_norm = question.norm.is_some() || question.formulas.has_coalitions();
+        !self.has_trap && !has_norm && (!has_loop || is_settled_by_prefixes(question) || ignores_waiting())
     }
 }
 

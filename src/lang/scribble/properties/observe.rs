@@ -23,7 +23,7 @@ use crate::engine::temporal::formula::Coalition;
 use crate::engine::temporal::symbolic::{Observed, Position};
 use crate::engine::temporal::{Judged, Judgement, Question, Undecided};
 use crate::lang::scribble::model::events::edge_event;
-use crate::lang::scribble::model::graph::{Edge, EdgeId, NodeId, Passage, Turn};
+use crate::lang::scribble::model::graph::{Edge, EdgeId, Graph, NodeId, Passage, Turn};
 use crate::lang::scribble::model::{ActionId, Item, NameId, Protocol, RoleId, ThreadId};
 use indexmap::{IndexMap, IndexSet};
 use itertools::Itertools;
@@ -34,6 +34,7 @@ use std::time::Instant;
 const MOST_HELD: usize = 6;
 /// Once the model has this many more states than the graph has edges, no more messages are held.
 const MOST_EXTRA_STATES: usize = 50_000;
+const FEWEST_EDGES_OF_A_HUB: usize = 3;
 
 /// What formulas see in a state.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -79,6 +80,12 @@ type Sender = (ThreadId, RoleId);
 
 fn sender_of(protocol: &Protocol, edge: &Edge) -> Option<Sender> {
     Some((edge.thread(protocol), edge.sender(protocol)?))
+}
+
+/// Whether the states at the node should share their moves, through one hidden state. At the head of a loop with thirty
+/// requests, there is a state for each answer, and each would otherwise have thirty moves.
+fn is_hub(graph: &Graph, node: NodeId) -> bool {
+    graph.entering(node).len().min(graph.leaving(node).len()) >= FEWEST_EDGES_OF_A_HUB
 }
 
 /// The loop variables that go back to their earlier values, at the end of an abandoned branch.
@@ -304,6 +311,8 @@ impl<'a> Builder<'a> {
             return only(Visible::Start);
         } else if runs.leaving(state.node).is_empty() && state.held.is_empty() {
             return only(Visible::End);
+        } else if matches!(state.visible, Visible::Message(_)) && is_hub(runs, state.node) {
+            return only(Visible::Nothing);
         }
         let mut moves = Vec::new();
         for (index, &edge) in state.held.iter().enumerate() {

@@ -440,6 +440,20 @@ impl<'a> Order<'a> {
         self.never_possible(unreachable).filter(|&goal| self.is_plain(goal)).map(|goal| (plain, goal))
     }
 
+    /// Whether the formula is `AG EF q`, and reads no value. A state of blocks in sequence is one of their interleaving,
+    /// and the same messages can follow it. So the formula fails on the interleaving if it fails on the sequence.
+    pub fn asks_if_it_can_recur(&self, id: FormulaId) -> bool {
+        !self.subject.question.assumes_fairness
+            && self.subject.watched.values.is_empty()
+            && self.recovery(id).is_some_and(|(trigger, _)| trigger.is_empty())
+    }
+
+    /// Whether it is like `AG EF ended`. Blocks in sequence can always end just if each of them can, and so just if their
+    /// interleaving can.
+    pub fn asks_if_it_can_end(&self, id: FormulaId) -> bool {
+        self.sees_only_the_end() && self.asks_if_it_can_recur(id)
+    }
+
     /// For `AG EF q` and `AG (p -> EF q)`, which fail in a state from which `q` cannot be reached.
     ///
     /// A written state is a real one, with the same chance to reach `q`. From any other real state, sending the

@@ -184,7 +184,7 @@ impl<'a> Transfer<'a> {
                     let needs_only_some =
                         !has_coalitions && judgement.truth == Truth::Holds && self.order.recovery(formula).is_some();
                     (needs_only_some || !self.subject.protocol.has_races())
-                        && self.has_branching_for(formula, model.orders)
+                        && self.has_branching_for(formula, judgement.truth, model.orders)
                 }
             };
             if !carries {
@@ -226,14 +226,17 @@ impl<'a> Transfer<'a> {
             }
     }
 
-    fn has_branching_for(&self, formula: FormulaId, orders: Orders) -> bool {
+    fn has_branching_for(&self, formula: FormulaId, truth: Truth, orders: Orders) -> bool {
         let is_same_as_real = || match orders {
             Orders::Written => self.order.preserves_branching(formula),
             Orders::Bounded => false,
             // To delay a message is to choose it early, which shows only if there was something to choose.
             Orders::All => self.order.preserves_branching(formula) || !self.order.can_overtake_a_decision(),
         };
-        self.passing == Passing::Nobody && (!self.has_overtaking || (!self.is_in_sequence() && is_same_as_real()))
+        let suits_layout = !self.is_in_sequence()
+            || self.order.asks_if_it_can_end(formula)
+            || (truth == Truth::Fails && self.order.asks_if_it_can_recur(formula));
+        self.passing == Passing::Nobody && (!self.has_overtaking || (suits_layout && is_same_as_real()))
     }
 
     fn is_in_sequence(&self) -> bool {
@@ -330,6 +333,6 @@ pub fn keeps_verdict_in_export(subject: Subject) -> bool {
     let all_keep_verdict = |operands: Operands| {
         operands.questions.iter().all(|question| keeps_verdict_in_export(Subject { question, ..subject }))
     };
-    (!subject.protocol.has_races() && Transfer::new(subject).has_branching_for(formula, Orders::All))
+    (!subject.protocol.has_races() && Transfer::new(subject).has_branching_for(formula, Truth::Holds, Orders::All))
         || Operands::of(subject.question).is_some_and(all_keep_verdict)
 }
