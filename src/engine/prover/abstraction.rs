@@ -15,9 +15,18 @@ use std::hash::Hash;
 const MOST_WITH_CONSTANTS: usize = 1_000;
 
 /// Something that holds terms.
-pub trait HoldsTerms {
+pub trait HoldsTerms: Sized {
     /// The same with each term replaced, always in the same order.
     fn map(&self, change: &mut dyn FnMut(&Term) -> Term) -> Self;
+
+    fn terms(&self) -> Vec<Term> {
+        let mut terms = Vec::new();
+        self.map(&mut |term| {
+            terms.push(term.clone());
+            term.clone()
+        });
+        terms
+    }
 }
 
 pub struct Move<State, Note> {

@@ -16,10 +16,7 @@ pub fn input_cases<'a, State: HoldsTerms + 'a>(
     guard: &Term,
     targets: impl IntoIterator<Item = &'a State>,
 ) -> Option<(Variable, Vec<(Term, Term)>)> {
-    let mut held = Vec::new();
-    for target in targets.into_iter().filter(|_| !inputs.is_empty()) {
-        target.map(&mut |value| held.push_mut(value.clone()).clone());
-    }
+    let held = targets.into_iter().filter(|_| !inputs.is_empty()).flat_map(State::terms).collect_vec();
     inputs.iter().find_map(|&input| Some((input, cases(input, guard, &held)?)))
 }
 

@@ -18,6 +18,7 @@ use super::{BY_PROJECTION, Brief, Effort, Outcome, Solver, Stopwatch};
 use crate::engine::logic::{Sort, Term, Valuation, Variable, witness};
 use cube::Cube;
 use itertools::Itertools;
+use std::cell::LazyCell;
 
 /// The search gives up after this many cases, unless together they have no more nodes than the second number.
 const FEW_CASES: usize = 24;
@@ -58,15 +59,12 @@ impl Solver {
         bound.iter().for_each(|&variable| model.set(variable, chosen.get(variable)));
         // Neither contains the other. For `y != a ∧ y != b`, the case fixes the order of the three, and the instance
         // does not.
+        let with_tests = LazyCell::new(|| witness::with_tests(body));
         // A value that equals an earlier one is taken to be that one: the second-highest bid is `b3`, and not just 70.
         let witness = |&variable: &Variable| {
             let is_free = |root: &Term| root.value().is_none() && !root.mentions(|other| bound.contains(&other));
             let value = Term::constant(model.get(variable));
-            let roots = if variable.sort() == Sort::Int {
-                witness::roots(variable, &witness::with_tests(body))
-            } else {
-                Vec::new()
-            };
+            let roots = if variable.sort() == Sort::Int { witness::roots(variable, &with_tests) } else { Vec::new() };
             (variable, roots.into_iter().find(|root| is_free(root) && model.apply(root) == value).unwrap_or(value))
         };
         let instance = body.with(&bound.iter().map(witness).collect_vec());

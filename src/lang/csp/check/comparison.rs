@@ -82,7 +82,9 @@ impl Comparer<'_> {
         let specified = self.specified_offers(source)?;
         let mut moves = Vec::new();
         let matching = |offer: &Offer<State>| {
-            specified.iter().flatten().filter_map(|allowed| allowed.matching(&offer.label)).collect_vec()
+            let is_visible = source.is_none() || !matches!(offer.label, Label::Hidden);
+            let allowed = specified.iter().flatten().filter(|_| is_visible);
+            allowed.filter_map(|allowed| allowed.matching(&offer.label)).collect_vec()
         };
         for (offer, matching) in
             offers.iter().flat_map(|offer| self.by_input_cases(offer, matching(offer))).collect_vec()
@@ -117,18 +119,21 @@ impl Comparer<'_> {
     ) -> Vec<(Offer<State>, Vec<Offer<State>>)> {
         // Symbols and strings are below zero.
         let is_number = |input: &Term| self.solver.refutes(&offer.guard.and(&input.below(&Term::integer(0))));
-        let numbers = offer.inputs.iter().map(|input| input.term()).filter(is_number).collect_vec();
+        let inputs = offer.inputs.iter().filter(|_| !self.moduli.is_empty());
+        let numbers = inputs.map(|input| input.term()).filter(is_number).collect_vec();
         let reduced = |step: &Offer<State>| self.moduli.reduce(self.program, &step.target, &numbers);
-        let targets = matching.iter().chain([offer]).filter(|_| !offer.inputs.is_empty()).map(reduced).collect_vec();
+        let targets =
+            [offer].into_iter().chain(&matching).filter(|_| !offer.inputs.is_empty()).map(reduced).collect_vec();
         let Some((input, cases)) = input_cases(&offer.inputs, &offer.guard, &targets) else {
             return vec![(offer.clone(), matching)];
         };
         let case = |(condition, value): (Term, Term)| {
-            let fixed = |step: &Offer<State>| Offer {
-                target: reduced(step).map(&mut |term| term.with(&[(input, value.clone())])),
+            let fixed = |(step, target): (&Offer<State>, &State)| Offer {
+                target: target.map(&mut |term| term.with(&[(input, value.clone())])),
                 ..step.clone()
             };
-            (Offer { guard: offer.guard.and(&condition), ..fixed(offer) }, matching.iter().map(fixed).collect())
+            let own = Offer { guard: offer.guard.and(&condition), ..fixed((offer, &targets[0])) };
+            (own, matching.iter().zip(&targets[1..]).map(fixed).collect())
         };
         cases.into_iter().map(case).collect()
     }

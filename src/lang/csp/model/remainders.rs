@@ -43,6 +43,10 @@ impl Moduli {
         Moduli(uses.into_group_map().into_iter().filter_map(modulus).collect())
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     /// The state with each of the numbers replaced by its remainder, where one of those variables holds it.
     pub fn reduce(&self, program: &Program, state: &State, numbers: &[Term]) -> State {
         let reduced = |(variable, value): (Variable, Term)| match self.0.get(&variable) {

@@ -107,21 +107,9 @@ impl Shapes {
             Form::Lambda(_, body) => calls[*body].map(|calls| calls + 1),
             Form::Let(_, body) => calls[*body],
             Form::If([_, then, otherwise]) => calls[*then].or(calls[*otherwise]),
-            _ => is_operator(form).then_some(0),
+            _ => form.is_process_operator().then_some(0),
         };
     }
-}
-
-fn is_operator(form: &Form) -> bool {
-    matches!(
-        form,
-        Form::Prefix(..)
-            | Form::Guard(_)
-            | Form::Compose(..)
-            | Form::Replicated(..)
-            | Form::Hide { .. }
-            | Form::Rename(..)
-    )
 }
 
 fn without(mut used: Vec<VariableId>, bound: &[VariableId]) -> Vec<VariableId> {

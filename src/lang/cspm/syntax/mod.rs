@@ -57,6 +57,14 @@ pub enum Form<Child, Binder, Name, Definitions> {
     Rename(Child, Pairs<Child, Binder>),
 }
 
+impl<Child, Binder, Name, Definitions> Form<Child, Binder, Name, Definitions> {
+    /// Whether the form alone shows that the expression is a process.
+    pub fn is_process_operator(&self) -> bool {
+        use Form::{Compose, Guard, Hide, Prefix, Rename, Replicated};
+        matches!(self, Prefix(..) | Guard(_) | Compose(..) | Replicated(..) | Hide { .. } | Rename(..))
+    }
+}
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Unary {
     Negate,

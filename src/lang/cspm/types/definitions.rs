@@ -89,7 +89,7 @@ impl Checker<'_> {
                         let values = clauses.first().map_or(Type::UNKNOWN, |&(first, _)| self.result(first));
                         self.table.build(Kind::Set, &[values])
                     }
-                    Body::Constant(value) if self.is_process(*value) => Type::PROC,
+                    Body::Constant(value) if self.program.form(*value).is_process_operator() => Type::PROC,
                     _ => self.table.fresh(),
                 };
             }
@@ -97,7 +97,8 @@ impl Checker<'_> {
     }
 
     fn function_shape(&mut self, equation: &Equation) -> Type {
-        let result = if self.is_process(equation.body) { Type::PROC } else { self.table.fresh() };
+        let result =
+            if self.program.form(equation.body).is_process_operator() { Type::PROC } else { self.table.fresh() };
         equation.parameters.iter().rfold(result, |result, list| {
             let parts: Types = list.iter().map(|_| self.table.fresh()).chain([result]).collect();
             self.table.build(Kind::Function, &parts)

@@ -6,19 +6,6 @@ use super::table::{Kind, Type};
 use crate::lang::cspm::program::{ExpressionId, Field, Form, Operator, Pairs};
 
 impl Checker<'_> {
-    /// Whether its outermost operator shows that it is a process.
-    pub(super) fn is_process(&self, id: ExpressionId) -> bool {
-        matches!(
-            self.program.form(id),
-            Form::Prefix(..)
-                | Form::Guard(_)
-                | Form::Compose(..)
-                | Form::Replicated(..)
-                | Form::Hide { .. }
-                | Form::Rename(..)
-        )
-    }
-
     pub(super) fn process(&mut self, form: &Form) {
         match form {
             Form::Prefix(start, fields, next) => {
