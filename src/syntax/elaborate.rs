@@ -17,6 +17,7 @@ use super::operators::Operator;
 use crate::base::diagnostic::{Code, Diagnostic};
 use crate::base::limits::{DIGITS, Exceeded};
 use crate::base::source::Span;
+use crate::engine::logic::compiled::small;
 use crate::engine::logic::{self, Sort, Term};
 use itertools::Itertools;
 use num_bigint::BigInt;
@@ -192,6 +193,44 @@ pub fn power(base: &Term, exponent: &Term, span: Span) -> Result<Term, Box<Diagn
     let exponent = exponent.to_u32().unwrap_or(u32::MAX);
     within_digits(base.bits().saturating_sub(1).max(1).saturating_mul(exponent.into()), span)?;
     Ok(Term::integer(base.pow(exponent)))
+}
+
+/// A power with a small constant exponent, as a product.
+pub fn small_power(base: &Term, exponent: &Term) -> Option<Term> {
+    const MOST_FACTORS: i64 = 16;
+    let factors = small(exponent.value()?).filter(|factors| (0..=MOST_FACTORS).contains(factors))?;
+    let product =
+        (0..factors).map(|_| base.clone()).reduce(|product, base| product.binary(logic::Operator::Multiply, &base));
+    Some(product.unwrap_or(Term::number(1, base.sort())))
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Rounding {
+    /// The remainder is never negative, as in the logic.
+    Euclidean,
+    /// As in nuXmv.
+    TowardsZero,
+    /// As in Python.
+    Down,
+}
+
+impl Rounding {
+    /// The quotient or the remainder of two whole numbers.
+    pub fn divide(self, dividend: &Term, operator: logic::Operator, divisor: &Term) -> Term {
+        let (zero, euclidean) = (Term::integer(0), dividend.binary(operator, divisor));
+        match self {
+            Rounding::Euclidean => euclidean,
+            Rounding::TowardsZero => {
+                dividend.below(&zero).choose(&dividend.negated().binary(operator, divisor).negated(), &euclidean)
+            }
+            // For a negative divisor, `a // b` is `-a // -b`, and `a % b` is `-(-a % -b)`.
+            Rounding::Down => {
+                let mirrored = dividend.negated().binary(operator, &divisor.negated());
+                let by_negative = if operator == logic::Operator::Modulo { mirrored.negated() } else { mirrored };
+                zero.below(divisor).choose(&euclidean, &by_negative)
+            }
+        }
+    }
 }
 
 /// The least or the greatest of one or more numbers.

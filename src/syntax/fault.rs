@@ -36,6 +36,14 @@ pub enum FaultKind {
     WrongLength,
     /// `max([])`
     EmptyList,
+    /// `[].pop()`
+    NothingToPop,
+    /// `[1].index(2)`
+    NotInList,
+    /// `2 ** -1`, which is no integer.
+    NegativeExponent,
+    /// A function is called with arguments that its `assume` rules out.
+    Precondition,
     /// The result of a Python function that returned nothing is used.
     NoResult,
     /// `assert False`
@@ -88,6 +96,12 @@ impl FaultKind {
                 (OutOfRange, "this list can have another length", "there is not one element for each target")
             }
             Self::EmptyList => (OutOfRange, "this list can be empty", "it has no least or greatest element"),
+            Self::NothingToPop => (OutOfRange, "this list can be empty", "it has no element to take"),
+            Self::NotInList => (OutOfRange, "this value can be missing from the list", "no element equals it"),
+            Self::NegativeExponent => (TypeMismatch, "this exponent can be negative", "the power is then no integer"),
+            Self::Precondition => {
+                (PropertyFails, "this call can break its function's `assume`", "it does so after the run below")
+            }
             Self::NoResult => {
                 (TypeMismatch, "this call can give no value", "the function can end without returning one")
             }

@@ -133,6 +133,7 @@ fn mistakes_in_a_property_are_placed() {
 #[test]
 fn only_marked_comments_with_a_keyword_are_properties() {
     body("a() from A to B; /* //@ ltl F !a */ //@\"x > 0\"\n//@author me\n// ltl G a").is_proved();
+    body("a(s: String) from A to B;\n//@ ltl G (s = \"http://a\" -> len(s) = 8) // a remark\n").is_proved();
     body("a() from A to B;\r\n//@ «ltl F a\r\n//@   & G a»\r\n").fails("property-fails");
 }
 

@@ -1,3 +1,4 @@
+mod functions;
 mod names;
 mod surroundings;
 
@@ -108,21 +109,14 @@ fn numbers_have_no_bound() {
 
 #[test]
 fn anything_else_is_refused_where_it_stands() {
-    for line in [
-        "«print»(x)",
-        "y = «x / 2»",
-        "y = «'a'»",
-        "«import» os",
-        "y = «[i for i in l]»",
-        "«l.append»(1)",
-        "y = l[«1:»]",
-        "«del» x",
-    ] {
+    for line in
+        ["y = «print(x)»", "y = «x / 2»", "y = «'a'»", "y = «{x}»", "y = «l.append(1)»", "l[«1:»] = l", "«del» x"]
+    {
         python(&format!("x = 1\nl = [1]\n{line}\ninvarspec('x = 1')")).fails("unsupported");
     }
     python("def f(n):\n  return «f(n)»\nx = f(1)").fails("unsupported");
     python("x = 1\ninvarspec(«'x = ' + '1'»)").fails("unsupported");
-    python("x = 1\ninvarspec('x /«/» 2 = 0')").fails("syntax");
+    python("x = 1\ninvarspec('x «@» 2 = 0')").fails("syntax");
     python("x = 1\ninvarspec('«y» = 1')").fails("unknown-variable");
     python("x = «=» 1").fails("syntax");
 }
@@ -137,7 +131,7 @@ fn blocks_are_checked_apart_and_no_spec_is_passed_over() {
     );
     python(&format!("{}«invarspec('FALSE')»", block(1))).fails("syntax");
     python("«start_nuxmv()»\nx = 1").fails("syntax");
-    python("def f():\n  «postcondition('FALSE', False)»\nx = 1").fails("unreachable");
+    python("def f():\n  postcondition('«FALSE»', False)\nx = 1").fails("property-fails");
 }
 
 #[test]
@@ -170,8 +164,8 @@ fn an_invariant_applies_from_when_its_variable_is_set() {
 
 #[test]
 fn what_is_not_supported_is_said_once_and_has_no_echo() {
-    python("n = 0\ndef f(k=«n»):\n  return k\nstart_nuxmv()\ny = f()\nend_nuxmv()").fails("unsupported");
-    python("a = [1]\n«a» += [2]\ninvarspec('TRUE')").fails("unsupported");
+    python("n = 0\nn += 1\ndef f(k=«n»):\n  return k\nstart_nuxmv()\ny = f()\nend_nuxmv()").fails("unsupported");
+    python("a = [1]\n«a *= 2»\ninvarspec('TRUE')").fails("unsupported");
 }
 
 #[test]

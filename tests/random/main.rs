@@ -8,6 +8,7 @@ mod campaign;
 mod commands;
 mod data;
 mod expression;
+mod functions;
 mod knowledge;
 mod laws;
 mod logs;

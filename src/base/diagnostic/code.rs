@@ -85,6 +85,7 @@ codes! {
     NoWayBack = "no-way-back",
     ExtraField = "extra-field",
     LikelyTypo = "likely-typo",
+    Rounding = "rounding",
 }
 
 impl Code {

@@ -14,7 +14,7 @@ use super::dominators::{Dominators, ScopedIndex};
 use super::system::{Location, Step, System};
 use crate::base::limits::deeper;
 use crate::engine::graph::reachable;
-use crate::engine::logic::{Sort, Term, Valuation, Variable};
+use crate::engine::logic::{Kind, Operator, Sort, Term, Valuation, Variable};
 use indexmap::{IndexMap, IndexSet};
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use std::iter::successors;
@@ -36,6 +36,17 @@ struct Arrival {
 
 /// Values up to this size are written where they are used, so that constants fold.
 const INLINE_SIZE: u32 = 7;
+
+/// A table says something only where it is read, so it is not given a symbol unless it is this large.
+const LARGEST_INLINED_TABLE: u32 = 2_000;
+
+fn is_inlined_table(value: &Term) -> bool {
+    match value.kind() {
+        _ if !value.has_sequences() || value.size() > LARGEST_INLINED_TABLE => false,
+        Kind::Apply(Operator::IfThenElse, parts) => parts[1..].iter().any(is_inlined_table),
+        _ => value.is_table(),
+    }
+}
 
 pub struct Encoding {
     pub system: Rc<System>,
@@ -120,7 +131,7 @@ impl Encoding {
                 self.has_huge_product = true;
                 return (*variable, Variable::fresh(value.sort()).term());
             }
-            if value.size() <= INLINE_SIZE {
+            if value.size() <= INLINE_SIZE || is_inlined_table(&value) {
                 return (*variable, value);
             }
             let symbol = Variable::fresh(value.sort());
@@ -244,6 +255,11 @@ impl Encoding {
         let values: Vec<Term> = ways.iter().map(|&(transition, _)| self.value_after(transition, variable)).collect();
         let value = if values.iter().all(|value| *value == values[0]) {
             values[0].clone()
+        } else if values.iter().any(is_inlined_table) {
+            let cases = ways.iter().zip(&values).rev().skip(1);
+            cases.fold(values[values.len() - 1].clone(), |later, ((_, selector), value)| {
+                selector.term().choose(value, &later)
+            })
         } else {
             let symbol = Variable::fresh(variable.sort());
             self.meanings.insert(symbol, variable);

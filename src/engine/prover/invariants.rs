@@ -17,7 +17,7 @@ use super::slice::Knowledge;
 use super::system::{Location, System};
 use crate::engine::logic::{Kind, Operator, Sort, Term, Variable};
 use crate::engine::solve::{Outcome, Solver, Stopwatch};
-use itertools::Itertools;
+use itertools::{Itertools, izip};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeSet;
 
@@ -59,7 +59,7 @@ pub fn candidates(encoding: &mut Encoding, written: &[Term], labels: &[Variable]
         let numbers = live.iter().filter_map(|variable| by_variable.get(variable)).flatten().sorted();
         let related = numbers.map(|&number| suggested[number].clone());
         let over_live = related.filter(|condition| !condition.mentions(|variable| !live_set.contains(&variable)));
-        let mut at_cut = over_live.take(MOST_SUGGESTED).collect_vec();
+        let mut at_cut = over_live.take(MOST_SUGGESTED + written.len()).collect_vec();
         at_cut.extend(simple_bounds(&live, &computed));
         // This one survives only at a cut that is unreachable.
         at_cut.push(Term::truth(false));
@@ -103,6 +103,10 @@ fn suggestions(system: &System, written: &[Term]) -> (Vec<Term>, FxHashSet<Varia
             let target = variable.term();
             if let Some(input) = value.variable().filter(|source| transition.chosen.contains(source)) {
                 stored_inputs.push((input, target));
+                continue;
+            }
+            // The identity of a list is no number to compare.
+            if value.sequence_terms().iter().any(Term::is_table) {
                 continue;
             }
             computed.insert(*variable);
@@ -203,17 +207,41 @@ fn survivors(
     let from = encoding.system.transitions[transition].from;
     let mut value_after = |variable| Some(encoding.value_after(transition, variable));
     let after: Vec<Term> = guesses.iter().map(|guess| guess.substitute(&mut value_after)).collect();
-    let violation = encoding.guard(transition).and(&Term::all(after.iter().cloned()).not());
-    let query = if thorough {
-        knowledge.whole(encoding, from, &violation)
-    } else {
-        knowledge.slice(encoding, from, &violation, MOST_FACTS).formula
+    let assumed = if after.iter().any(Term::has_sequences) { knowledge.assumed(encoding, from) } else { Vec::new() };
+    let cut = encoding.tree.cut[from];
+    let before = guesses.iter().map(|guess| assumed.first().map(|_| encoding.at(cut, guess))).collect_vec();
+    let mut query = |broken: Term| {
+        let violation = encoding.guard(transition).and(&broken);
+        if thorough {
+            knowledge.whole(encoding, from, &violation)
+        } else {
+            knowledge.slice(encoding, from, &violation, MOST_FACTS).formula
+        }
     };
+    // A model may have no real lists, and then cannot say which of the guesses about them is false. So each is asked alone.
+    let plain = after.iter().filter(|guess| !guess.has_sequences()).cloned().collect_vec();
+    if plain.len() < after.len() && solver.refutes_by_instances(&query(Term::all(plain).not())) {
+        let mut holds = |before: &Option<Term>, after: &Term| {
+            let whole = query(after.not());
+            // Most guesses need no other fact about lists, and each such fact multiplies the instances.
+            let is_needed =
+                |fact: &Term| !fact.has_sequences() || !assumed.contains(fact) || before.as_ref() == Some(fact);
+            let alone = Term::all(whole.conjuncts().into_iter().filter(is_needed));
+            solver.refutes_by_instances(&alone) || (alone.size() < whole.size() && solver.refutes_by_instances(&whole))
+        };
+        let kept =
+            izip!(guesses, &before, &after).filter(|(_, before, after)| !after.has_sequences() || holds(before, after));
+        let kept = kept.map(|(guess, ..)| guess.clone());
+        return Some(kept.collect_vec()).filter(|kept| kept.len() < guesses.len());
+    }
+    let is_asked = |guess: &Term| !guess.has_sequences();
+    let query = query(Term::all(after.iter().filter(|guess| is_asked(guess)).cloned()).not());
     let holds: Vec<bool> = match solver.plausible_model(&query) {
-        Outcome::Unsatisfiable => return None,
+        Outcome::Unsatisfiable if after.iter().all(is_asked) => return None,
+        Outcome::Unsatisfiable => after.iter().map(is_asked).collect(),
         // A guess that is the constant `false` folds the others out of the query, so the model says nothing of them.
         _ if after.iter().any(Term::is_false) => after.iter().map(|guess| !guess.is_false()).collect(),
-        Outcome::Model(model) => after.iter().map(|guess| model.satisfies(guess)).collect(),
+        Outcome::Model(model) => after.iter().map(|guess| !is_asked(guess) || model.satisfies(guess)).collect(),
         Outcome::Unknown => return Some(Vec::new()),
     };
     // If no guess can be singled out, all must go, or the same query would be asked for ever.

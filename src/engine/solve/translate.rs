@@ -157,6 +157,7 @@ impl Translator {
             | Operator::Index(_)
             | Operator::Some
             | Operator::Sum
+            | Operator::Table
             | Operator::Greatest => unreachable!("sequences are reduced to arithmetic first"),
             Operator::Divide | Operator::Modulo => {
                 let result = match operator {

@@ -124,7 +124,7 @@ impl<'tree> Visitor<'tree> for Outline<'_> {
 fn free_names(sources: &Sources, expression: &Expression, found: &mut Vec<Span>) {
     let operands: Vec<&Expression> = match &*expression.form {
         Form::Name => return found.push(expression.span),
-        Form::Number | Form::Text | Form::Truth(_) => return,
+        Form::Number | Form::Zero | Form::Text | Form::Truth(_) => return,
         // all(i in 0..n: xs[i] > 0)
         Form::Fold(_, binder, body) if let Form::Binary(Binary::In, [bound, set]) = &*binder.form => {
             let mut in_body = Vec::new();

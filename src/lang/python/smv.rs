@@ -19,6 +19,9 @@ struct Flag {
 
 impl Program {
     pub fn module(&self, sources: &Sources, solver: &mut Solver) -> Result<Module, Undecided> {
+        if self.has_sequences() {
+            return Err(Undecided::Because("SMV has no lists of any length".into()));
+        }
         let flags = self.flags();
         let ranges = self.bounds(solver);
         let line = |span| sources.start(span).line;
@@ -76,7 +79,7 @@ impl Program {
     /// The program with the flags set, and with an atom for each variable that slicing must keep.
     fn with_flags(&self, flags: &[Flag], read_by_specs: &[Variable]) -> Observed {
         let shown = self.shown.iter().flat_map(|shown| shown.value.variables());
-        let kept = shown.chain(read_by_specs.iter().copied()).chain(self.inputs.iter().copied());
+        let kept = shown.chain(read_by_specs.iter().copied()).chain(self.inputs.variables.iter().copied());
         let atoms = kept.unique().map(Variable::term).collect_vec();
         let mut observed = self.observed(&[]);
         for position in observed.positions.iter_mut().flatten() {

@@ -11,7 +11,7 @@ use crate::syntax::names::Binding;
 use crate::syntax::typed::{FOLDS, STRING_TESTS, Typed, fold_of_members, wrong_arity};
 use std::mem;
 
-const FUNCTIONS: [&str; 7] = ["abs", "count", "len", "max", "min", "next", "toint"];
+const FUNCTIONS: [&str; 11] = ["abs", "all", "any", "count", "len", "max", "min", "next", "range", "sum", "toint"];
 
 /// The name and the set of `name in set`.
 pub(super) fn split_binder(binder: &Expression) -> Read<(Span, &Expression)> {
@@ -45,6 +45,20 @@ impl Reader<'_, '_> {
             _ if STRING_TESTS.contains(&text) && self.scope.has_sequences() => {
                 let [whole, part] = arguments else { return Err(wrong_arity(span, text, 2, arguments.len())) };
                 return self.string_test(text, [whole, part]);
+            }
+            ("all" | "any" | "sum" | "min" | "max", [list])
+                if self.scope.has_sequences()
+                    && let Some(folded) = self.fold_list(text, list)? =>
+            {
+                return Ok(self.absorb_faults(folded));
+            }
+            ("all" | "any" | "sum", [other]) => return Err(mistyped(other.span, "a list", &self.read(other)?.value)),
+            ("range", [_] | [_, _]) => {
+                let range = |mut ends: Vec<Term>| {
+                    let high = ends.pop().expect("there is an argument").offset(-1);
+                    Meaning::Range(ends.pop().unwrap_or(Term::integer(0)), high)
+                };
+                return Ok(self.read_all(arguments, Self::number)?.map(range));
             }
             ("count", _) | ("toint", [_]) => {
                 self.read_all(arguments, Self::boolean)?.map(|terms| fold_of_members("count", terms))
@@ -99,7 +113,7 @@ impl Reader<'_, '_> {
 
     /// `all(i in 0..3: body)`, and the same with `some`, `count` or `sum`. A set is unrolled.
     pub(super) fn fold(&mut self, name: Span, binder: &Expression, body: &Expression) -> Read<Value> {
-        let text = self.text(name);
+        let text = Some(self.text(name)).filter(|&text| text != "any").unwrap_or("some");
         let (bound, set) = split_binder(binder)?;
         if !FOLDS.contains(&text) {
             let error = Diagnostic::error(Code::UnknownVariable, name, format!("unknown operator `{text}`"));

@@ -95,8 +95,10 @@ fn marked_comments<Host: for<'text> Logos<'text, Source = str, Extras: Default>>
         lexer.bump(line_end - lexer.span().end);
         // An ordinary comment may follow: `//@ invariant x > 0 // the price`.
         let content_start = start + marker.len();
-        let content_end =
-            text[content_start..line_end].find(plain_opener).map_or(line_end, |length| content_start + length);
+        let line = &text[content_start..line_end];
+        let is_outside_strings = |&length: &usize| line[..length].matches('"').count().is_multiple_of(2);
+        let comment = line.match_indices(plain_opener).map(|(length, _)| length).find(is_outside_strings);
+        let content_end = comment.map_or(line_end, |length| content_start + length);
         let content = Span::new(file, content_start, content_end);
         found.push(MarkedComment { start, content, is_in_braces: depth > 0 });
     }

@@ -1,13 +1,15 @@
 //! Reads the parts of a formula that are about a protocol's records, optional values, lists and strings.
 
 use super::meaning::{Read, Reader, mistyped};
-use super::syntax::{Binary, Expression, Form};
+use super::syntax::{Expression, Form};
 use super::value::{Meaning, Value};
 use crate::base::limits::{Exceeded, LIST_DEPTH};
 use crate::base::source::Span;
+use crate::engine::logic::linear::Linear;
 use crate::engine::logic::{Sort, Term, Type};
 use crate::syntax::elaborate::Elaborated;
 use crate::syntax::typed::{Elements, Function, Typed};
+use num_traits::Signed;
 
 fn typed(value: Value, wanted: Option<&Type>, span: Span) -> Read<Typed> {
     value.clone().typed(wanted).ok_or_else(|| mistyped(span, "a value of a protocol", &value.value))
@@ -47,11 +49,19 @@ impl Reader<'_, '_> {
     }
 
     pub(super) fn list_element(&mut self, list: Value, span: Span, index: &Expression) -> Read<Value> {
-        let position = self.number(index)?;
+        let mut position = self.number(index)?;
         if position.value.sort() != Sort::Int {
             return Err(mistyped(index.span, "a whole number", &Meaning::Number(position.value)));
         }
-        Ok(typed(list, None, span)?.element(position, span.to(index.span)).expect("it is a list").into())
+        let list = typed(list, None, span)?;
+        let sum = Linear::difference(&position.value, &Term::integer(0));
+        let is_natural = !sum.constant.is_negative()
+            && sum.parts.iter().all(|(part, factor)| factor.is_positive() && self.indices.contains(part));
+        if self.scope.indexes_from_end() && !is_natural {
+            let written = position.value;
+            position.value = written.below(&Term::integer(0)).choose(&written.plus(&list.parts[0]), &written);
+        }
+        Ok(list.element(position, span.to(index.span)).expect("it is a list").into())
     }
 
     /// `=` or `in`, where one side is data. `None` if they cannot be compared.
@@ -91,15 +101,30 @@ impl Reader<'_, '_> {
             _ if !self.scope.has_sequences() => None,
             Form::Set(_) => None,
             Form::Bracketed(inner) => self.elements(inner)?,
-            Form::Binary(Binary::Range, [low, high]) => {
-                let ends = [self.number(low)?, self.number(high)?];
-                let is_open = ends.iter().any(|end| end.value.value().is_none());
-                let are_whole = ends.iter().all(|end| end.value.sort() == Sort::Int);
-                let [low, high] = ends;
-                (is_open && are_whole).then(|| Elements::of_range(low, high))
-            }
-            _ => self.read_present(set)?.typed(None).and_then(Typed::elements),
+            _ => match self.read_present(set)? {
+                Value { value: Meaning::Range(low, high), faults } => {
+                    let is_open = low.value().is_none() || high.value().is_none();
+                    let are_whole = low.sort() == Sort::Int && high.sort() == Sort::Int;
+                    (is_open && are_whole).then(|| Elements::of_range(Elaborated { value: low, faults }, high.into()))
+                }
+                Value { value: Meaning::Array(_), .. } => None,
+                other => other.typed(None).and_then(Typed::elements),
+            },
         })
+    }
+
+    /// `sum(xs)`, and the same with `all`, `any`, `min` or `max`. `None` if the argument is no list.
+    pub(super) fn fold_list(&mut self, fold: &str, list: &Expression) -> Read<Option<Value>> {
+        let whole = self.read_present(list)?;
+        let Some(elements) = whole.clone().typed(None).and_then(Typed::elements) else { return Ok(None) };
+        let element = Value::from(elements.element.clone()).value;
+        let body = match (fold, &element) {
+            ("all" | "any", Meaning::Truth(term)) | ("sum" | "min" | "max", Meaning::Number(term)) => term.clone(),
+            ("sum", Meaning::Truth(term)) => term.choose(&Term::integer(1), &Term::integer(0)),
+            ("all" | "any", _) => return Err(mistyped(list.span, "a list of conditions", &whole.value)),
+            _ => return Err(mistyped(list.span, "a list of numbers", &whole.value)),
+        };
+        Ok(Some(Typed::from(elements.fold_values(fold, body, list.span)).into()))
     }
 
     pub(super) fn fold_elements(
@@ -110,8 +135,10 @@ impl Reader<'_, '_> {
         body: &Expression,
     ) -> Read<Value> {
         self.bind(bound, elements.element.clone().into());
+        self.indices.push(elements.index.term());
         let body = if fold == "sum" { self.number(body) } else { self.boolean(body) };
         self.locals.pop();
+        self.indices.pop();
         let folded = elements.fold(fold, body?);
         Exceeded::unless_within(folded.value.fold_depth().into(), LIST_DEPTH, "folds inside one another")
             .map_err(|exceeded| exceeded.at(bound))?;

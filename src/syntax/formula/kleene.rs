@@ -121,7 +121,9 @@ impl Reader<'_, '_> {
             Form::Not(_)
             | Form::Binary(Binary::Shared(Operator::And | Operator::Or | Operator::Implies), _)
             | Form::Binary(Binary::Iff | Binary::Xor, _) => self.kleene(expression)?.into_value(span),
-            Form::Fold(name, binder, _) if matches!(self.text(*name), "all" | "some") && self.is_unrolled(binder) => {
+            Form::Fold(name, binder, _)
+                if matches!(self.text(*name), "all" | "any" | "some") && self.is_unrolled(binder) =>
+            {
                 self.kleene(expression)?.into_value(span)
             }
             Form::Cases(cases) => self.value_of_cases(span, cases)?.ok_or_else(|| no_case_applies(span))?,
@@ -153,7 +155,7 @@ impl Reader<'_, '_> {
                 Ok(if *operator == Binary::Iff { agree } else { agree.not() })
             }
             Form::Fold(name, binder, body)
-                if let word @ ("all" | "some") = self.text(*name)
+                if let word @ ("all" | "any" | "some") = self.text(*name)
                     && self.is_unrolled(binder) =>
             {
                 let (bound, set) = split_binder(binder)?;

@@ -1,7 +1,7 @@
 //! Decides which words are keywords. Users choose the names of messages, roles and variables, so a word such as
 //! `G` or `in` is a keyword only where its neighbours allow no name.
 
-use super::syntax::{Kind, Modality, Paths, Temporal};
+use super::syntax::{Gathering, Kind, Modality, Paths, Temporal};
 use super::token::Token;
 use super::token::Token::*;
 use crate::base::expansion::indices_length;
@@ -85,6 +85,16 @@ fn prefix(word: &str) -> Option<Temporal> {
     modalities.into_iter().find(|(letter, _)| *letter == modality).map(|(_, modality)| Temporal(paths, modality))
 }
 
+/// The name before the innermost parenthesis that is still open after these tokens.
+fn enclosing_call(tokens: &[Lexeme]) -> Option<Lexeme> {
+    let mut depth = 0;
+    let open = tokens.iter().rposition(|&(_, token, _)| {
+        depth += i32::from(token == CloseParenthesis) - i32::from(token == OpenParenthesis);
+        depth < 0
+    })?;
+    tokens[..open].last().copied()
+}
+
 /// Turns the words of one item into keywords where they are used as such. The item's opener is already marked.
 pub fn mark_keywords(text: &str, tokens: &mut [Lexeme]) {
     let word = |(start, _, end): Lexeme| &text[start as usize..end as usize];
@@ -108,7 +118,8 @@ pub fn mark_keywords(text: &str, tokens: &mut [Lexeme]) {
             "and" if follows_operand => And,
             "or" if follows_operand => Or,
             "not" if opens_operand => Not,
-            "in" if follows_operand => In,
+            "in" if follows_operand || (before == Some(Not) && at > 1 && ends_operand(tokens[at - 2].1)) => In,
+            "is" if follows_operand => Is,
             "mod" if follows_operand => Remainder,
             "xor" if follows_operand => Xor,
             "xnor" if follows_operand => Xnor,
@@ -119,7 +130,12 @@ pub fn mark_keywords(text: &str, tokens: &mut [Lexeme]) {
             "any" if before == Some(Becomes) && first == Move => Any,
             "by" if first == Move => By,
             "when" if first == Move => When,
-            "for" if first == Move => For,
+            "for" if first == Move || follows_operand => For,
+            "if" if follows_operand && let Some(fold) = enclosing_call(&tokens[..at]) => Filter(match word(fold) {
+                "all" => Gathering::All,
+                "sum" => Gathering::Sum,
+                _ => Gathering::Some,
+            }),
             "if" if first == Move => If,
             "else" if first == Move => Else,
             _ => continue,

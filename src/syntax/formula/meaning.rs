@@ -8,7 +8,7 @@ use crate::base::diagnostic::{Code, Diagnostic};
 use crate::base::limits::{EXPRESSION_SIZE, Exceeded, deeper};
 use crate::base::source::{Sources, Span};
 use crate::engine::logic::{Term, Variable, text_parts};
-use crate::syntax::elaborate::{Elaborated, Fault, any_fault, number_literal};
+use crate::syntax::elaborate::{Elaborated, Fault, Rounding, any_fault, number_literal};
 use crate::syntax::fault::FaultKind;
 use crate::syntax::names::{Binding, Kind, Record};
 use crate::syntax::typed::Function;
@@ -81,9 +81,19 @@ pub trait Scope<'a> {
         None
     }
 
-    /// Whether `/` and `mod` round towards zero, as in nuXmv. Otherwise they are Euclidean.
-    fn truncates(&self) -> bool {
+    /// How `/` and `mod` round whole numbers.
+    fn rounding(&self) -> Rounding {
+        Rounding::Euclidean
+    }
+
+    /// Whether a negative index counts from the end of a list.
+    fn indexes_from_end(&self) -> bool {
         false
+    }
+
+    /// The address of the object that the name at `span` refers to, in a language that has objects.
+    fn address(&mut self, _span: Span) -> Option<Elaborated<Term>> {
+        None
     }
 
     /// Where to record the names that are read, if the formulas are the language's own text.
@@ -108,6 +118,8 @@ pub struct Reader<'a, 'scope> {
     pub scope: &'scope mut dyn Scope<'a>,
     /// The parameters and bound names in scope, innermost last.
     pub locals: Vec<(&'a str, Value)>,
+    /// The indices of the folds around the current expression, which are never negative.
+    pub(super) indices: Vec<Term>,
     pub(super) fault_handling: FaultHandling,
     /// Whether the condition being read compares a variable that may be unset.
     pub(super) reads_unset: bool,
@@ -135,6 +147,7 @@ impl<'a, 'scope> Reader<'a, 'scope> {
             sources,
             scope,
             locals: Vec::new(),
+            indices: Vec::new(),
             fault_handling: if keeps_faults { FaultHandling::Kept } else { FaultHandling::TwoValued },
             reads_unset: false,
             names_event: false,
@@ -260,6 +273,10 @@ impl<'a, 'scope> Reader<'a, 'scope> {
                     self.spend(usize::try_from(i128::from(high) - i128::from(low)).unwrap_or(0), span)?;
                     members.extend((low..=high).map(|number| Meaning::Number(Term::integer(number))));
                 }
+                // A Python list has each element twice, once with a negative index.
+                Meaning::Array(elements) if self.scope.indexes_from_end() => {
+                    members.extend(elements.into_iter().filter(|(index, _)| *index >= 0).map(|(_, element)| element))
+                }
                 whole if whole.is_list() || matches!(whole, Meaning::Array(_)) => {
                     return Err(mistyped(span, "a set", &whole));
                 }
@@ -327,6 +344,7 @@ impl<'a, 'scope> Reader<'a, 'scope> {
         Ok(match &*expression.form {
             Form::Name => self.name(span)?,
             Form::Number => Meaning::Number(number_literal(text)).into(),
+            Form::Zero => Meaning::Number(Term::integer(0)).into(),
             Form::Text => self.scope.string(&text[1..text.len() - 1]).into(),
             Form::Truth(truth) => Meaning::Truth(Term::truth(*truth)).into(),
             Form::Bracketed(inner) => self.read(inner)?,

@@ -1,14 +1,13 @@
 //! The binary operators of formulas, indexing, and `case`.
 
 use super::meaning::{FaultHandling, Read, Reader, mistyped};
-use super::syntax::{Binary, Expression, Operator};
+use super::syntax::{Binary, Expression, Form, Operator};
 use super::value::{Meaning, Value};
 use crate::base::diagnostic::{Code, Diagnostic};
 use crate::base::source::Span;
-use crate::engine::logic::{Sort, Term};
-use crate::syntax::elaborate::{Elaborated, check_digits, power};
+use crate::engine::logic::{self, Sort, Term};
+use crate::syntax::elaborate::{Elaborated, Rounding, check_digits, power, small_power};
 use crate::syntax::fault::FaultKind;
-use crate::syntax::typed::if_then_else;
 
 pub(super) fn no_case_applies(span: Span) -> Box<Diagnostic> {
     Box::new(Diagnostic::error(Code::OutOfRange, span, "no case applies").here("all are false"))
@@ -34,12 +33,26 @@ impl Reader<'_, '_> {
             Binary::Power => {
                 let base = self.number(left)?;
                 let exponent = self.number(right)?;
-                let value = Meaning::Number(power(&base.value, &exponent.value, span)?);
+                let of_variable = base.value.value().is_none().then(|| small_power(&base.value, &exponent.value));
+                let value = Meaning::Number(
+                    of_variable.flatten().map_or_else(|| power(&base.value, &exponent.value, span), Ok)?,
+                );
                 base.with_faults(exponent.faults).map(|_| value)
             }
-            Binary::Shared(operator) => self.arithmetic(span, operator, sides)?,
+            Binary::Is => {
+                let [first, second] = [self.address(left)?, self.address(right)?];
+                first.binary(Operator::Equal, second, span).map(Meaning::Truth)
+            }
+            Binary::FloorDivide => self.arithmetic(span, Operator::Divide, Some(Rounding::Down), sides)?,
+            Binary::Shared(operator) => self.arithmetic(span, operator, None, sides)?,
         };
         Ok(self.absorb_faults(value))
+    }
+
+    fn address(&mut self, object: &Expression) -> Read<Elaborated<Term>> {
+        let read = self.read(object)?;
+        let address = matches!(*object.form, Form::Name).then(|| self.scope.address(object.span));
+        address.flatten().ok_or_else(|| mistyped(object.span, "the name of a Python list or dataclass", &read.value))
     }
 
     fn connective(
@@ -83,22 +96,27 @@ impl Reader<'_, '_> {
         Ok(first.with_faults(second.faults).map(|_| Meaning::Truth(holds)))
     }
 
-    /// Arithmetic, and the comparisons of order.
-    fn arithmetic(&mut self, span: Span, operator: Operator, [left, right]: &[Expression; 2]) -> Read<Value> {
+    /// Arithmetic, and the comparisons of order. A division that has its own `rounding` needs whole numbers.
+    fn arithmetic(
+        &mut self,
+        span: Span,
+        operator: Operator,
+        rounding: Option<Rounding>,
+        [left, right]: &[Expression; 2],
+    ) -> Read<Value> {
         let left = self.number(left)?;
         let right = self.number(right)?;
         let are_integers = left.value.sort() == Sort::Int && right.value.sort() == Sort::Int;
-        if operator == Operator::Remainder && !are_integers {
-            let error = Diagnostic::error(Code::TypeMismatch, span, "`mod` needs whole numbers");
+        if (operator == Operator::Remainder || rounding.is_some()) && !are_integers {
+            let written = if rounding.is_some() { "//" } else { "mod" };
+            let error = Diagnostic::error(Code::TypeMismatch, span, format!("`{written}` needs whole numbers"));
             return Err(Box::new(error.here("this has a real")));
         }
-        let operands = [left.value.clone(), right.value.clone()];
+        let [dividend, divisor] = [left.value.clone(), right.value.clone()];
         let mut result = left.binary(operator, right, span);
-        if matches!(operator, Operator::Divide | Operator::Remainder) && are_integers && self.scope.truncates() {
-            // Rounding towards zero differs from Euclidean division only for a negative dividend.
-            let [dividend, divisor] = operands;
-            let mirrored = operator.apply(&dividend.negated(), &divisor).negated();
-            result.value = if_then_else(&dividend.below(&Term::integer(0)), &mirrored, &result.value);
+        if matches!(operator, Operator::Divide | Operator::Remainder) && are_integers {
+            let division = if operator == Operator::Divide { logic::Operator::Divide } else { logic::Operator::Modulo };
+            result.value = rounding.unwrap_or(self.scope.rounding()).divide(&dividend, division, &divisor);
         }
         check_digits(&result.value, span)?;
         Ok(result.map(|term| if term.sort() == Sort::Bool { Meaning::Truth(term) } else { Meaning::Number(term) }))

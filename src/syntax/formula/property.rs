@@ -223,7 +223,7 @@ impl Lowering<'_, '_> {
             Form::Binary(operator @ (Binary::Iff | Binary::Xor), sides) => {
                 self.equivalence(sides, *operator == Binary::Iff, demand)
             }
-            Form::Fold(name, binder, body) if let word @ ("all" | "some") = self.reader.text(*name) => {
+            Form::Fold(name, binder, body) if let word @ ("all" | "any" | "some") = self.reader.text(*name) => {
                 let (bound, set) = split_binder(binder)?;
                 let mut parts = Vec::new();
                 for member in self.reader.members(set)? {

@@ -47,13 +47,27 @@ pub enum Binary {
     Iff,
     Xor,
     In,
+    /// Whether two names of a Python program refer to one object.
+    Is,
     Range,
     Power,
+    FloorDivide,
+}
+
+/// How a fold joins the values of its body.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Gathering {
+    All,
+    /// That some holds, or how many do.
+    Some,
+    Sum,
 }
 
 pub enum Form {
     Name,
     Number,
+    /// What a sum adds for a member that its filter leaves out.
+    Zero,
     Text,
     Truth(bool),
     Bracketed(Expression),
@@ -122,6 +136,25 @@ impl Expression {
     pub fn choice(test: Expression, yes: Expression, no: Expression) -> Expression {
         let otherwise = Expression::new(no.span, Form::Truth(true));
         Expression::new(test.span.to(no.span), Form::Cases(vec![(test, yes), (otherwise, no)]))
+    }
+
+    pub fn negated(self) -> Expression {
+        Expression::new(self.span, Form::Not(self))
+    }
+
+    /// The body of a fold, changed so that the members which fail the test do not count.
+    pub fn filtered(self, filter: Option<(Gathering, Expression)>) -> Expression {
+        let Some((gathering, test)) = filter else { return self };
+        let span = self.span.to(test.span);
+        let form = match gathering {
+            Gathering::All => Form::Binary(Binary::Shared(Operator::Implies), [test, self]),
+            Gathering::Some => Form::Binary(Binary::Shared(Operator::And), [test, self]),
+            Gathering::Sum => {
+                let [otherwise, zero] = [Form::Truth(true), Form::Zero].map(|form| Expression::new(span, form));
+                Form::Cases(vec![(test, self), (otherwise, zero)])
+            }
+        };
+        Expression::new(span, form)
     }
 }
 

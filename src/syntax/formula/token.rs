@@ -1,6 +1,6 @@
 //! The tokens of formulas and norm models. Words become keywords only in the lexer, by their neighbours.
 
-use super::syntax::{Kind, Temporal};
+use super::syntax::{Gathering, Kind, Temporal};
 use logos::Logos;
 
 #[derive(Logos, Clone, Copy, Debug, PartialEq, Eq)]
@@ -85,12 +85,16 @@ pub enum Token {
     Power,
     #[token("/")]
     Divide,
+    #[token("//")]
+    FloorDivide,
     #[token("%")]
     Remainder,
     Prefix(Temporal),
     Infix(Temporal),
     Quantifier(Temporal),
     Claim(Kind),
+    /// The `if` of `all(… for x in xs if …)`.
+    Filter(Gathering),
     Agents,
     Any,
     By,
@@ -106,6 +110,7 @@ pub enum Token {
     If,
     In,
     Init,
+    Is,
     Law,
     Move,
     Norm,

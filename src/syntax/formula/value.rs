@@ -2,9 +2,10 @@
 
 use crate::base::source::Span;
 use crate::engine::logic::compiled::small;
-use crate::engine::logic::{Term, Type};
+use crate::engine::logic::{self, Sort, Term, Type};
 use crate::syntax::elaborate::{Elaborated, any_fault, same_sort};
 use crate::syntax::typed::{Typed, if_then_else};
+use itertools::Itertools;
 
 /// A meaning with the faults of evaluating it.
 pub type Value = Elaborated<Meaning>;
@@ -40,7 +41,7 @@ impl From<Typed> for Value {
 }
 
 impl Value {
-    /// `None` for a set or an array. A symbol has no type of its own, so it takes the opaque one that is `wanted`.
+    /// `None` for a set, and for an array that is no list of numbers or conditions. A symbol has no type of its own, so it takes the opaque one that is `wanted`.
     pub fn typed(self, wanted: Option<&Type>) -> Option<Typed> {
         let typed = match self.value {
             Meaning::Truth(term) | Meaning::Number(term) => Typed::from(Elaborated::from(term)),
@@ -52,6 +53,21 @@ impl Value {
                     wanted = inner.value_type.core();
                 }
                 matches!(wanted, Type::Opaque(_)).then(|| Typed::new(wanted.clone(), vec![term]))?
+            }
+            Meaning::Array(elements) => {
+                let listed = elements.iter().filter(|(index, _)| *index >= 0).zip(0..);
+                let scalars =
+                    listed.map(|((index, element), position)| element.scalar().filter(|_| *index == position));
+                let scalars: Vec<&Term> = scalars.collect::<Option<_>>()?;
+                let sort = scalars.iter().map(|scalar| scalar.sort()).all_equal_value().ok();
+                let last = Term::constant(logic::Value::initial(sort.or(scalars.is_empty().then_some(Sort::Int))?));
+                let at = |index: &Term| {
+                    let cases = scalars.iter().enumerate().rev();
+                    cases.fold(last, |later, (position, scalar)| {
+                        index.equals(&Term::integer(position)).choose(scalar, &later)
+                    })
+                };
+                Typed::list(&Term::integer(scalars.len()), at)
             }
             _ => return None,
         };
@@ -127,6 +143,12 @@ impl Meaning {
             (Meaning::Text(left), Meaning::Text(right)) => {
                 Some(Term::all(left.iter().zip(right).map(|(left, right)| left.equals(right))))
             }
+            // Only Python's lists have negative indices, and may have other lengths.
+            (Meaning::Array(left), Meaning::Array(right))
+                if left.len() != right.len() && left.iter().chain(right).any(|(index, _)| *index < 0) =>
+            {
+                Some(Term::truth(false))
+            }
             (Meaning::Array(left), Meaning::Array(right)) if left.len() == right.len() => {
                 let pairs = left.iter().zip(right);
                 let equalities: Option<Vec<Term>> = pairs.map(|((_, left), (_, right))| left.equals(right)).collect();
@@ -145,6 +167,9 @@ impl Meaning {
         match (self, set) {
             (_, Meaning::Set(members)) => {
                 members.iter().map(|member| self.is_in(member)).collect::<Option<Vec<_>>>().map(Term::any)
+            }
+            (Meaning::Truth(_) | Meaning::Number(_), Meaning::Array(elements)) => {
+                elements.iter().map(|(_, element)| self.equals(element)).collect::<Option<Vec<_>>>().map(Term::any)
             }
             (Meaning::Number(number) | Meaning::Symbol(number), Meaning::Range(low, high)) => {
                 let [low, above] = same_sort(low, number);

@@ -2,6 +2,7 @@
 
 use super::{Typed, if_then_else};
 use crate::base::source::Span;
+use crate::engine::logic::types::Member;
 use crate::engine::logic::{Operator, Read, Sort, Term, Type, Variable};
 use crate::syntax::elaborate::{Elaborated, Fault, same_sort};
 use crate::syntax::fault::FaultKind;
@@ -13,7 +14,7 @@ pub const STRING_TESTS: [&str; 3] = ["contains", "endswith", "startswith"];
 /// The members of a list or a range, as one `element` that depends on an index.
 pub struct Elements {
     pub element: Typed,
-    index: Variable,
+    pub index: Variable,
     length: Elaborated<Term>,
 }
 
@@ -59,9 +60,33 @@ impl Elements {
         }
         result
     }
+
+    /// `all`, `any`, `sum`, `min` or `max` of a value for each element. The last two need there to be one.
+    pub fn fold_values(self, fold: &str, value: Term, span: Span) -> Elaborated<Term> {
+        let length = self.length.value.clone();
+        let greatest = |value: &Term| Term::fold_over(Operator::Greatest, &length, self.index, value);
+        let extreme = match fold {
+            "max" => greatest(&value),
+            "min" => greatest(&value.negated()).negated(),
+            _ => return self.fold(if fold == "any" { "some" } else { fold }, value.into()),
+        };
+        self.length.map(|_| extreme).with_fault(length.at_most(&Term::integer(0)), FaultKind::EmptyList, span)
+    }
 }
 
 impl Typed {
+    /// The list that has a number or a condition at each index.
+    pub fn list(length: &Term, element: impl FnOnce(&Term) -> Term) -> Typed {
+        let index = Variable::fresh(Sort::Int);
+        let element = element(&index.term());
+        let value_type = Typed::from(Elaborated::from(element.clone())).value_type;
+        let member = Member { type_name: value_type.name().into(), value_type };
+        Typed::new(
+            Type::List(member.into()),
+            vec![length.clone(), Term::fold_over(Operator::Table, length, index, &element)],
+        )
+    }
+
     /// Of a list, a string or bytes.
     pub fn length(self) -> Option<Elaborated<Term>> {
         Some(Elaborated { value: self.value_type.length(&self.parts)?.clone(), faults: self.faults })

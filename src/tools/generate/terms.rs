@@ -296,7 +296,7 @@ impl<'a> Translator<'a> {
             (Character, _) => self.character(&operands[1], &operands[2]),
             (Index(level), _) => Option::Some(Code::of(syntax.read, &[&Code::atom(format!("index{level}"))])),
             (Some | Sum | Greatest, _) => self.fold(term),
-            (Element { .. }, _) => None,
+            (Element { .. } | Table, _) => None,
         }
     }
 

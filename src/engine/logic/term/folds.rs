@@ -85,6 +85,17 @@ impl Fold<'_> {
         is_affordable.then(|| self.combine((0..length).map(|position| (Term::truth(true), at(position)))))
     }
 
+    /// The identity of a table that has no variable.
+    fn tabulated(self) -> Option<Term> {
+        let length = small(self.length.value().filter(|_| !self.body.0.has_variables)?)?.max(0).unsigned_abs();
+        // The last row of a list repeats.
+        let rows = if self.body.has_sequences() { length } else { length.min(1) };
+        let is_affordable = rows.saturating_mul(self.body.size().into()) <= MOST_EVALUATED;
+        let row = |position: u64| Some(vec![self.at(&Term::integer(position)).value()?.clone()]);
+        let rows = is_affordable.then(|| (0..rows).map(row).collect::<Option<Vec<_>>>())??;
+        Some(Term::integer(sequence::list_identity(&rows)))
+    }
+
     /// For a body that is the same at every index.
     fn of_constant_body(self) -> Term {
         let is_taken = Term::integer(0).below(self.length);
@@ -112,6 +123,13 @@ fn times(count: &Term, value: &Term) -> Term {
 impl Read<'_> {
     pub fn term(self) -> Term {
         Term::apply(self.operator, self.length.into_iter().chain([self.identity, self.index]).cloned().collect())
+    }
+
+    /// A read of a table is its body there. That waits while a fold in the body could capture an index of the position.
+    fn of_table(self) -> Option<Term> {
+        let table = self.identity.as_fold().filter(|fold| fold.operator == Operator::Table)?;
+        let has_fold = || table.body.sequence_terms().iter().any(|part| part.as_fold().is_some());
+        (self.index.fold_depth() == 0 || !has_fold()).then(|| table.at(self.index))
     }
 
     /// A read of `c ? xs : ys` is a read of one or the other.
@@ -146,7 +164,8 @@ impl Term {
     }
 
     pub fn as_fold(&self) -> Option<Fold<'_>> {
-        let Kind::Apply(operator @ (Operator::Some | Operator::Sum | Operator::Greatest), parts) = self.kind() else {
+        use Operator::{Greatest, Sum, Table};
+        let Kind::Apply(operator @ (Operator::Some | Sum | Greatest | Table), parts) = self.kind() else {
             return None;
         };
         Some(Fold { operator: *operator, index: &parts[0], length: &parts[1], body: &parts[2] })
@@ -158,6 +177,10 @@ impl Term {
         };
         let (length, [identity, index]) = parts.split_last_chunk()?;
         Some(Read { operator: *operator, length: length.first(), identity, index })
+    }
+
+    pub fn is_table(&self) -> bool {
+        matches!(self.kind(), Kind::Apply(Operator::Table, _))
     }
 
     /// How many folds it has inside one another.
@@ -182,9 +205,13 @@ impl Term {
     pub(super) fn on_sequence(operator: Operator, operands: Vec<Term>) -> Term {
         let term = Term::new(Kind::Apply(operator, operands));
         let simpler = match (term.as_fold(), term.as_read()) {
+            (Some(fold), _) if operator == Operator::Table => fold.tabulated(),
             (Some(fold), _) if !fold.body.has_sequences() => Some(fold.of_constant_body()),
             (Some(fold), _) => fold.written_out(),
-            (_, Some(read)) => sequence::value_at(read).map(Term::constant).or_else(|| read.of_either_branch()),
+            (_, Some(read)) => sequence::value_at(read)
+                .map(Term::constant)
+                .or_else(|| read.of_either_branch())
+                .or_else(|| read.of_table()),
             _ => None,
         };
         simpler.unwrap_or(term)

@@ -58,6 +58,8 @@ pub enum Operator {
     /// The same for the sum of the body, and for its greatest value. Both are zero if there is no index.
     Sum,
     Greatest,
+    /// The identity of the list that has the body at each index. So `xs[i] = 0` makes a table from the old `xs`.
+    Table,
     /// The index that the fold with this level binds. It has no operand.
     Index(u8),
 }
@@ -66,7 +68,7 @@ impl Operator {
     /// Whether it looks into a list or a string.
     pub fn is_on_sequences(self) -> bool {
         use Operator::*;
-        matches!(self, Element { .. } | Character | Some | Sum | Greatest | Index(_))
+        matches!(self, Element { .. } | Character | Some | Sum | Greatest | Table | Index(_))
     }
 }
 
@@ -139,7 +141,7 @@ impl Term {
             Kind::Variable(variable) => variable.sort(),
             Kind::Exists(..) | Kind::Apply(Not | And | Or | Equal | Less | LessEqual, _) => Sort::Bool,
             Kind::Apply(ToReal, _) => Sort::Real,
-            Kind::Apply(Floor | Operator::Character | Operator::Index(_), _) => Sort::Int,
+            Kind::Apply(Floor | Operator::Character | Operator::Table | Operator::Index(_), _) => Sort::Int,
             Kind::Apply(Operator::Element { sort, .. }, _) => *sort,
             Kind::Apply(Operator::Some | Operator::Sum | Operator::Greatest, _) => operands[2].sort(),
             // The second operand, because the first of an `if` is its test.

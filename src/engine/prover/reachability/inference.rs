@@ -4,9 +4,9 @@
 //! knowledge, where every later query uses them.
 
 use super::{MEDIUM_SLICE, Prover};
-use crate::engine::logic::{Term, Variable};
+use crate::engine::logic::{Term, Valuation, Value, Variable};
 use crate::engine::prover::probing::Probe;
-use crate::engine::prover::system::{Location, Transition};
+use crate::engine::prover::system::{Location, Step, System, Transition};
 use crate::engine::prover::{congruences, equalities, invariants, polynomials};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
@@ -17,6 +17,27 @@ const MOST_PROBES_GUESSED_FROM: usize = 2;
 /// With more, the false ones are first weeded out by concrete runs.
 const FEW_CANDIDATES: usize = 40;
 const SAMPLING_FOR_A_CANDIDATE: usize = 100;
+
+const STEPS_OF_AN_EXAMPLE: usize = 300;
+
+/// Drops the candidates that are false on the run which begins with these values, and then has no choice.
+fn keep_true_on_run(system: &System, mut chosen: Vec<Value>, candidates: &mut invariants::Candidates) {
+    let (mut location, mut values) = (System::START, Valuation::default());
+    for _ in 0..STEPS_OF_AN_EXAMPLE {
+        let chosen = std::mem::take(&mut chosen);
+        let is_taken =
+            |&&transition: &&usize| system.take(&Step { transition, chosen: chosen.clone() }, &mut values).is_some();
+        let Some(&taken) = system.outgoing(location).iter().find(is_taken) else { return };
+        let transition = &system.transitions[taken];
+        if transition.to == location && transition.assignments.is_empty() {
+            return;
+        }
+        location = transition.to;
+        for (_, guesses) in candidates.iter_mut().filter(|(cut, _)| *cut == location) {
+            guesses.retain(|guess| values.satisfies(guess));
+        }
+    }
+}
 
 impl Prover<'_> {
     /// For each loop head, conditions that hold whenever a run is there.
@@ -52,12 +73,14 @@ impl Prover<'_> {
         self.memory.has_guessed_invariants = true;
         let written = self.memory.written_invariants.clone();
         let labels = self.memory.labels.clone();
+        let examples = self.memory.examples.clone();
         let expects_copies = std::mem::take(&mut self.memory.expects_copies);
         let (encoding, knowledge, solver) = self.parts();
         if expects_copies {
             equalities::infer(encoding, knowledge, solver);
         }
         let mut candidates = invariants::candidates(encoding, &written, &labels);
+        examples.into_iter().for_each(|inputs| keep_true_on_run(&encoding.system, inputs, &mut candidates));
         let count: usize = candidates.iter().map(|(_, guesses)| guesses.len()).sum();
         if count > FEW_CANDIDATES {
             let mut probe = Probe::everywhere(&encoding.system, &encoding.tree);

@@ -26,7 +26,7 @@ use super::intervals::Intervals;
 use super::slice::{Knowledge, Slice};
 use super::system::{Location, Step, System};
 use super::unrolling::Unrolling;
-use crate::engine::logic::{Term, Valuation, Variable};
+use crate::engine::logic::{Term, Valuation, Value, Variable};
 use crate::engine::solve::Solver;
 use std::cell::LazyCell;
 use std::rc::Rc;
@@ -109,6 +109,8 @@ pub struct Memory {
     written_invariants: Vec<Term>,
     /// Variables whose values are only identifiers, so that no bound on them is worth guessing.
     labels: Vec<Variable>,
+    /// Values for the first step of some runs, in a system that has no other choice.
+    examples: Vec<Vec<Value>>,
     /// The system as formulas, built on first use.
     encoding: Option<Encoding>,
     /// The invariants and lemmas proved so far.
@@ -151,6 +153,12 @@ impl<'a> Prover<'a> {
     /// For a system of several machines, which keep their own copies of a value.
     pub fn expecting_copies(mut self) -> Self {
         self.memory.expects_copies = true;
+        self
+    }
+
+    /// For a system whose only choice is its first step: some values for that step. Their runs weed out false guesses.
+    pub fn with_examples(mut self, examples: Vec<Vec<Value>>) -> Self {
+        self.memory.examples = examples;
         self
     }
 

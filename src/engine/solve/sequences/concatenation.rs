@@ -12,8 +12,8 @@ use crate::engine::logic::linear::Linear;
 use crate::engine::logic::{Kind, Operator, Read, Sort, Term, Variable};
 use itertools::Itertools;
 
-/// A private-use character, which no assertion is likely to forbid.
-const PADDING: u32 = 0xE000;
+/// A private-use character, which no literal is likely to have.
+const PADDING: usize = 0xE000;
 
 #[derive(Clone)]
 enum Text {
@@ -38,7 +38,7 @@ fn requirements(condition: &Term) -> Vec<Term> {
         Kind::Apply(Operator::Or, denied) => denied.iter().map(Term::not).collect(),
         _ => vec![conjunct],
     };
-    condition.conjuncts().into_iter().flat_map(split).collect()
+    condition.conjuncts().into_iter().flat_map(split).unique().collect()
 }
 
 impl Piece {
@@ -113,6 +113,37 @@ fn place(condition: &Term, identity: Variable, pieces: &mut Vec<Piece>) -> Term 
     Term::all(requirements(condition).into_iter().map(remains).collect_vec())
 }
 
+/// For `s != t`, the stronger condition that their lengths or first characters differ. Any other stays as it is.
+fn differing_at_once(condition: Term, identity: Variable) -> Term {
+    let sides = |equation: &Term| match equation.kind() {
+        Kind::Apply(Operator::Equal, sides) => Some([sides[0].clone(), sides[1].clone()]),
+        _ => None,
+    };
+    let Some([Some(lengths), Some(identities)]) = condition.not().conjuncts().iter().map(sides).collect_array() else {
+        return condition;
+    };
+    if !identities.contains(&identity.term()) {
+        return condition;
+    }
+    let zero = Term::integer(0);
+    let [one, other] = [0, 1].map(|side| {
+        Read { operator: Operator::Character, length: Some(&lengths[side]), identity: &identities[side], index: &zero }
+            .term()
+    });
+    lengths[0].equals(&lengths[1]).implies(&zero.below(&lengths[0]).and(&one.equals(&other).not()))
+}
+
+/// A character that begins none of the other strings that the body reads. So none of them occurs in the padding.
+fn padding(body: &Term, identity: Variable) -> Term {
+    let (parts, zero) = (body.sequence_terms(), Term::integer(0));
+    let others =
+        parts.iter().filter_map(Term::as_read).filter(|read| read.length.is_some() && !has(read.identity, identity));
+    let firsts = others.map(|read| Read { index: &zero, ..read }.term()).filter(Term::is_closed).unique().collect_vec();
+    let is_unused = |code: &Term| Term::all(firsts.iter().map(|first| first.equals(code).not()));
+    let codes = (PADDING..=PADDING + firsts.len()).rev().map(Term::integer);
+    codes.reduce(|later, code| is_unused(&code).choose(&code, &later)).expect("there is a code")
+}
+
 pub struct Concatenation {
     /// What is left of the assertion.
     pub body: Term,
@@ -122,8 +153,8 @@ pub struct Concatenation {
     pub has_copy: bool,
 }
 
-/// `gap` characters part the pieces, so that no forbidden text can form where two meet. `None` if the body asks for none.
-pub fn joined(body: &Term, identity: Variable, gap: i32) -> Option<Concatenation> {
+/// `gap` characters part the pieces, so that no forbidden text can form where two meet.
+pub fn joined(body: &Term, identity: Variable, gap: i32) -> Concatenation {
     let mut pieces = Vec::new();
     let body = place(body, identity, &mut pieces);
     let (mut end, mut after_prefix) = (Term::integer(0), pieces.clone());
@@ -142,7 +173,7 @@ pub fn joined(body: &Term, identity: Variable, gap: i32) -> Option<Concatenation
                 pieces.extend(Piece::all_asked_by(&cases[0], identity).into_iter().map(moved));
                 conjunct
             }
-            _ => conjunct,
+            _ => differing_at_once(conjunct, identity),
         };
         if pieces.len() > count {
             end = simplified(&start.plus(&length_of(&pieces[count..])));
@@ -150,13 +181,14 @@ pub fn joined(body: &Term, identity: Variable, gap: i32) -> Option<Concatenation
         remains
     };
     let body = Term::all(body.conjuncts().into_iter().map(place_next).collect_vec());
+    let padding = padding(&body, identity);
     // Where pieces overlap, the earliest wins. That is the one which `place` has taken to be in its place.
     let body = with_contents(&body, identity, &mut |read| {
-        pieces.iter().rfold(Term::integer(PADDING), |otherwise, piece| piece.character_or(read.index, &otherwise))
+        pieces.iter().rfold(padding.clone(), |otherwise, piece| piece.character_or(read.index, &otherwise))
     });
-    (!pieces.is_empty()).then(|| Concatenation {
+    Concatenation {
         body: whatever_identity(&body, identity, true),
         least_length: simplified(&end.offset(gap).plus(&length_of(&after_prefix))),
         has_copy: pieces.iter().any(|piece| matches!(piece.text, Text::Copy { .. })),
-    })
+    }
 }

@@ -9,10 +9,12 @@
 //! A sum of `n` terms is at least its greatest term plus `n - 1` times its least, and at most the reverse. To keep that
 //! linear, it is stated for each constant of the formula that may bound the terms, or their number.
 
+use super::reads::alternatives;
 use super::reduction::{Polarity, Reduction};
 use crate::engine::logic::linear::Linear;
 use crate::engine::logic::{Fold, Operator, Sort, Term, Value, Variable};
 use itertools::Itertools;
+use num_rational::BigRational;
 use num_traits::One;
 use rustc_hash::FxHashSet;
 
@@ -56,6 +58,7 @@ impl Reduction {
                 instantiated: FxHashSet::default(),
             };
             self.folds.insert(term.clone(), folded);
+            self.split_off_last_term(term, fold);
         }
         let folded = &mut self.folds[term];
         let value = folded.value.clone();
@@ -65,6 +68,19 @@ impl Reduction {
             self.add_witnesses(fold, &value, &attained);
         }
         value
+    }
+
+    /// A sum of `i + 1` terms is that of `i` and one more. That is the step of a loop which adds them up.
+    fn split_off_last_term(&mut self, sum: &Term, fold: Fold) {
+        let length = Linear::difference(fold.length, &Term::integer(0));
+        if fold.operator == Operator::Sum
+            && !length.parts.is_empty()
+            && (1..=2).any(|step| length.constant == BigRational::from_integer(step.into()))
+        {
+            let last = Linear::difference(fold.length, &Term::integer(1)).term();
+            let shorter = Term::apply(Operator::Sum, vec![fold.index.clone(), last.clone(), fold.body.clone()]);
+            self.assume(&Term::integer(0).at_most(&last).implies(&sum.equals(&shorter.plus(&fold.at(&last)))));
+        }
     }
 
     fn add_witnesses(&mut self, fold: Fold, value: &Term, attained: &[Term]) {
@@ -84,9 +100,13 @@ impl Reduction {
         let index = Variable::fresh(Sort::Int);
         let has_index = |term: &Term| term.mentions(|variable| variable == index);
         let mut patterns = Vec::new();
-        for term in fold.at(&index.term()).sequence_terms() {
-            let Some(read) = term.as_read() else { continue };
-            let mut offset = Linear::difference(read.index, &Term::integer(0));
+        let terms = fold.at(&index.term()).sequence_terms();
+        let reads = terms.iter().filter_map(Term::as_read);
+        // Python's `xs[i]` reads at `i` or at `i + len(xs)`.
+        for (read, position) in
+            reads.flat_map(|read| alternatives(read.index).into_iter().map(move |position| (read, position)))
+        {
+            let mut offset = Linear::difference(position, &Term::integer(0));
             let has_unit_stride = offset.parts.shift_remove(&index.term()).is_some_and(|stride| stride.is_one());
             let parts = [read.identity.clone(), offset.term()];
             if has_unit_stride && parts.iter().all(|part| part.is_closed() && !has_index(part)) {

@@ -119,6 +119,16 @@ impl Solver {
         reduction.formula()
     }
 
+    /// Whether the first instances refute it. That spares the search for real sequences, where no model is wanted.
+    pub fn refutes_by_instances(&mut self, formula: &Term) -> bool {
+        if !is_reducible(formula) {
+            return false;
+        }
+        let mut reduction = Reduction::of(formula, None);
+        reduction.instantiate(FEW_ROUNDS);
+        self.refutes(&reduction.formula())
+    }
+
     /// As [`Solver::any_model`], but where no real sequences are found, the values may meet only the instances. That is
     /// enough for picking which guess to drop.
     pub fn plausible_model(&mut self, formula: &Term) -> Outcome {

@@ -40,7 +40,7 @@ pub struct Classes {
 }
 
 /// The terms that an `if` can give.
-fn alternatives(term: &Term) -> Vec<&Term> {
+pub(super) fn alternatives(term: &Term) -> Vec<&Term> {
     let mut pending = vec![term];
     let mut found = Vec::new();
     while let Some(term) = pending.pop().filter(|_| found.len() < MOST_COMPARED_STRINGS) {

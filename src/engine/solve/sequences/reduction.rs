@@ -115,6 +115,8 @@ impl Reduction {
             _ => Polarity::Either,
         };
         let result = deeper(|| match (term.as_fold(), self.longest) {
+            // Its reads have been replaced by its body, so nothing more is said of it.
+            _ if term.is_table() => Variable::fresh(Sort::Int).term(),
             (Some(fold), Some(longest)) => self.write_out(fold, longest),
             (Some(fold), None) => self.fold(term, fold, polarity),
             (None, _) => {

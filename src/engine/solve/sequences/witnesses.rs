@@ -22,6 +22,7 @@ const MOST_GUESSES: usize = 120;
 const SHORT_LENGTHS: [i64; 3] = [0, 1, 2];
 /// A length that the body names is tried too, up to this.
 const LONGEST_SPELT_OUT: i64 = 12;
+const LONGEST_OVERLAPPING: i64 = 4;
 const GAPS: [i32; 2] = [0, 1];
 
 /// The variables that are left to choose, and what they must satisfy.
@@ -250,11 +251,15 @@ impl Guesser<'_> {
         };
         let others = others.unique_by(|read| read.identity);
         let copies = others.map(|read| copy(length_of(read), read.identity)).collect_vec();
-        let concatenations = GAPS.into_iter().filter_map(|gap| joined(body, identity, gap)).collect_vec();
+        let gaps = GAPS.into_iter().filter(|_| own.length.is_some());
+        let concatenations = gaps.map(|gap| joined(body, identity, gap)).collect_vec();
         let has_copy = concatenations.iter().any(|concatenation| concatenation.has_copy);
-        let concatenations = concatenations.into_iter().flat_map(|each| with_lengths(each, &lengths)).collect_vec();
-        // The other shapes cannot hold a string of any length.
-        if has_copy {
+        let concatenations =
+            concatenations.into_iter().flat_map(|each| with_lengths(each, &lengths)).unique().collect_vec();
+        // The other shapes can hold another string only if that is short.
+        let plain = Term::all(body.conjuncts().into_iter().filter(|conjunct| !conjunct.has_sequences()));
+        let is_long = |length: &Term| plain.and(&Term::integer(LONGEST_OVERLAPPING).below(length));
+        if has_copy && own.length.is_some_and(|length| !self.solver.refutes(&is_long(length))) {
             return [concatenations, copies].concat();
         }
         let named = lengths

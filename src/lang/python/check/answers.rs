@@ -30,6 +30,8 @@ pub struct Answers {
     pub is_exhaustive: bool,
     /// The limit that stopped some run, if one did.
     pub exceeded: Option<Exceeded>,
+    /// Every path has been followed for lists up to this length.
+    pub longest_list_cleared: Option<usize>,
     /// For each question: its truth once that is decided, with the run that refutes it.
     pub questions: Vec<Option<(Truth, Option<Counterexample>)>>,
 }
@@ -41,6 +43,7 @@ impl Answers {
             faults,
             is_exhaustive: false,
             exceeded: None,
+            longest_list_cleared: None,
             questions: program.questions.iter().map(|_| None).collect(),
         }
     }
@@ -50,6 +53,10 @@ impl Answers {
         if matches!(self.faults[&fault], Reachability::Unknown) {
             self.faults[&fault] = Reachability::Reached(counterexample);
         }
+    }
+
+    pub fn has_failure(&self) -> bool {
+        self.faults.values().any(|reachability| matches!(reachability, Reachability::Reached(_)))
     }
 
     pub fn is_undecided(&self, reachability: &Reachability) -> bool {

@@ -3,14 +3,19 @@
 //! The methods are tried in this order, each on what the earlier ones left undecided:
 //!
 //! 1. a program with no input is run (`concrete`);
-//! 2. the prover gets a second (`symbolic`);
+//! 2. the prover gets a little work (`symbolic`);
 //! 3. the program is run for longer, or on each of a sample of inputs;
 //! 4. the prover gets the rest of the time.
+//!
+//! With lists of any length, the program is run on examples, and then the prover looks for invariants. What is left is
+//! tried on ever longer lists (`paths`), and then with the prover's slower methods.
 
 mod answers;
 mod concrete;
 mod inputs;
+mod paths;
 mod replay;
+mod rounding;
 mod symbolic;
 mod vacuity;
 
@@ -24,7 +29,7 @@ use crate::syntax::fault::FaultKind;
 use answers::{Answers, Reachability};
 use concrete::{Budget, Ranges};
 use itertools::Itertools;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 /// Steps before the solver is first asked, for a program that cannot end. Only a cycle would make running it
 /// worthwhile.
@@ -32,7 +37,12 @@ const SHORT_RUN_STEPS: usize = 16_384;
 /// The same, for a program that can end.
 const LONG_RUN_STEPS: usize = 8_000_000;
 const STEPS_FOR_AN_INPUT: usize = 200_000;
-const BRIEF_SOLVING: Duration = Duration::from_secs(1);
+// In the units of `Solver::work`.
+const BRIEF_SOLVING: u64 = 600_000;
+const WORK_FOR_PATHS: u64 = 1_000_000;
+/// That is for what is left once a fault has been found.
+const WORK_AFTER_A_FAULT: u64 = 100_000;
+const LONGEST_LIST_TRIED: usize = 24;
 
 impl Program {
     /// `interim` is given the findings so far before each use of the solver, which may overrun its time.
@@ -42,7 +52,7 @@ impl Program {
         solver: &mut Solver,
         interim: &dyn Fn(Vec<Property>, Vec<Diagnostic>),
     ) -> (Vec<Property>, Vec<Diagnostic>) {
-        if let Some(&(last, _)) = self.assumptions.last().filter(|_| solver.refutes(&self.assumed())) {
+        if let Some(&(last, _)) = self.inputs.assumptions.last().filter(|_| solver.refutes(&self.assumed())) {
             return self.unsatisfiable_assumptions(last);
         }
         let before_solving = |answers: &Answers| {
@@ -54,6 +64,11 @@ impl Program {
         let undecided = || match answers.exceeded {
             Some(exceeded) => Undecided::TooLarge(exceeded),
             None if solver.is_out_of_time() => Undecided::OutOfTime,
+            None if let Some(longest) = answers.longest_list_cleared.filter(|_| !self.inputs.lists.is_empty()) => {
+                Undecided::Because(format!(
+                    "no fault was found with lists of up to {longest} elements, and no loop invariant for longer ones; an `invarspec` can suggest one"
+                ))
+            }
             None => Undecided::Because(
                 "the solver could not settle it, and the runs are too long or too many to follow".into(),
             ),
@@ -67,6 +82,7 @@ impl Program {
             let proved = properties.iter().filter(|property| property.verdict == Verdict::Proved);
             diagnostics.extend(doubts.warnings(&proved.map(|property| property.span).collect_vec(), answers, solver));
         }
+        diagnostics.extend(self.rounding_warnings(solver));
         (properties, diagnostics)
     }
 
@@ -74,7 +90,7 @@ impl Program {
     fn unsatisfiable_assumptions(&self, last: Span) -> (Vec<Property>, Vec<Diagnostic>) {
         let mut error =
             Diagnostic::error(Code::Unsatisfiable, last, "no input meets the assumptions").here("this cannot hold");
-        for &(span, _) in &self.assumptions {
+        for &(span, _) in &self.inputs.assumptions {
             error = error.label(span, "together with this");
         }
         let questions = self.questions.iter().map(|question| (question.span, question.text.clone()));
@@ -86,28 +102,77 @@ impl Program {
     fn answers(&self, instrumented: &Program, solver: &mut Solver, before_solving: &dyn Fn(&Answers)) -> Answers {
         let mut answers = Answers::unknown(instrumented);
         let deadline = solver.deadline;
-        if self.inputs.is_empty() {
+        if self.inputs.variables.is_empty() {
             let steps = if self.may_terminate() { LONG_RUN_STEPS } else { SHORT_RUN_STEPS };
             let only_run = instrumented.run(&[], Budget { steps, deadline });
             answers.include([Some(only_run)].into_iter(), true);
+        }
+        if self.has_sequences() {
+            self.decide_with_lists(instrumented, &mut answers, solver, before_solving);
+            return answers;
         }
         for is_first_attempt in [true, false] {
             if answers.is_complete(self) || solver.is_out_of_time() {
                 break;
             }
-            // The clock only decides who answers first: what the first attempt leaves, the second takes up.
-            solver.deadline = if is_first_attempt { deadline.min(Instant::now() + BRIEF_SOLVING) } else { deadline };
+            let limit = solver.limit_work(if is_first_attempt { BRIEF_SOLVING } else { u64::MAX });
             // Where the numbers outgrow the limit, a proof comes from a simple invariant or not at all.
             solver.is_frugal = answers.exceeded.is_some();
             before_solving(&answers);
-            self.solve(&mut answers, solver);
-            solver.deadline = deadline;
+            self.solve(Vec::new(), &mut answers, solver);
+            solver.restore(limit);
             solver.is_frugal = false;
             if is_first_attempt && !answers.is_complete(self) {
                 instrumented.run_on_sample(&mut answers, solver);
             }
         }
         answers
+    }
+
+    fn decide_with_lists(
+        &self,
+        instrumented: &Program,
+        answers: &mut Answers,
+        solver: &mut Solver,
+        before_solving: &dyn Fn(&Answers),
+    ) {
+        let examples = if self.inputs.variables.is_empty() { vec![Vec::new()] } else { self.examples() };
+        let budget = Budget { steps: SHORT_RUN_STEPS, deadline: solver.deadline };
+        if !self.inputs.variables.is_empty() {
+            answers.include(examples.iter().map(|inputs| Some(instrumented.run(inputs, budget))), false);
+        }
+        if answers.is_complete(self) {
+            return;
+        }
+        before_solving(answers);
+        solver.is_frugal = true;
+        self.solve(examples.clone(), answers, solver);
+        solver.is_frugal = false;
+        instrumented.try_ever_longer_lists(self, answers, solver);
+        if !answers.is_complete(self) && !answers.has_failure() {
+            let limit = solver.limit_work(BRIEF_SOLVING);
+            self.solve(examples, answers, solver);
+            solver.restore(limit);
+        }
+    }
+
+    /// This is the `original` program with more questions.
+    fn try_ever_longer_lists(&self, original: &Program, answers: &mut Answers, solver: &mut Solver) {
+        let limit = solver.limit_work(if answers.has_failure() { WORK_AFTER_A_FAULT } else { WORK_FOR_PATHS });
+        for longest in 0..=LONGEST_LIST_TRIED {
+            let had_failure = answers.has_failure();
+            if answers.is_complete(original) || !self.follow_paths(longest, answers, solver) {
+                break;
+            }
+            answers.longest_list_cleared = Some(longest);
+            if self.has_no_list_beyond(longest, solver) {
+                answers.is_exhaustive = true;
+                break;
+            } else if answers.has_failure() && !had_failure {
+                solver.limit_work(WORK_AFTER_A_FAULT);
+            }
+        }
+        solver.restore(limit);
     }
 
     fn run_on_sample(&self, answers: &mut Answers, solver: &mut Solver) {

@@ -3,6 +3,7 @@
 //! A fault becomes a reachability query on the program's transition system, and a spec goes to the temporal checker.
 
 use super::answers::{Answers, Counterexample, Reachability};
+use crate::engine::logic::Value;
 use crate::engine::prover::system::{Step, System};
 use crate::engine::prover::{Prover, Reach};
 use crate::engine::solve::Solver;
@@ -11,15 +12,16 @@ use crate::lang::python::model::Program;
 use itertools::Itertools;
 
 impl Program {
-    /// Answers what it can of the claims that are still undecided.
-    pub fn solve(&self, answers: &mut Answers, solver: &mut Solver) {
+    /// Answers what it can of the claims that are still undecided. The runs on the `examples` help to find invariants.
+    pub fn solve(&self, examples: Vec<Vec<Value>>, answers: &mut Answers, solver: &mut Solver) {
         let whole = self.observed(&[]);
         // `originals` has, for each transition of the simplified system, the transition that it comes from.
         let (simplified, originals) = whole.easiest(solver.deadline);
         let system = whole.system;
         let undecided = answers.faults.iter().filter(|(_, reachability)| answers.is_undecided(reachability));
         let undecided = undecided.map(|(fault, _)| *fault).collect_vec();
-        let mut prover = Prover::new(solver, || simplified.system.clone(), self.hints());
+        let mut prover =
+            Prover::new(solver, || simplified.system.clone(), whole.written_invariants).with_examples(examples);
         for fault in undecided {
             let enters_fault = |original: usize| self.nodes[system.transitions[original].to - 1].fault == Some(fault);
             let transitions = simplified.system.transitions.iter().zip(&originals);

@@ -50,16 +50,8 @@ impl Program {
             doubts.push((span, Doubt { invariant, warning }));
         }
         let invariants = doubts.iter().map(|(_, doubt)| &doubt.invariant);
-        let instrumented = Program {
-            span: self.span,
-            nodes,
-            inputs: self.inputs.clone(),
-            assumptions: self.assumptions.clone(),
-            shown: Vec::new(),
-            names: Vec::new(),
-            questions: self.questions.iter().chain(invariants).cloned().collect(),
-            postconditions: Vec::new(),
-        };
+        let instrumented =
+            Program { nodes, questions: self.questions.iter().chain(invariants).cloned().collect(), ..self.clone() };
         Doubts { instrumented, doubts }
     }
 }
@@ -70,7 +62,9 @@ impl Doubts {
         let Doubts { instrumented, doubts } = self;
         let first = instrumented.questions.len() - doubts.len();
         let relevant = (first..).zip(doubts).filter(|(_, (claim, _))| proved.contains(claim)).collect_vec();
-        if !instrumented.inputs.is_empty() && relevant.iter().any(|(number, _)| answers.questions[*number].is_none()) {
+        if !instrumented.inputs.variables.is_empty()
+            && relevant.iter().any(|(number, _)| answers.questions[*number].is_none())
+        {
             let (inputs, _) = instrumented.sample_inputs(solver);
             let budget = Budget { steps: SHORT_RUN_STEPS, deadline: solver.deadline };
             let runs = inputs.iter().take(INPUTS_TRIED).map(|input| Some(instrumented.run(input, budget)));

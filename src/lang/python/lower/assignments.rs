@@ -5,10 +5,10 @@ use super::slots::{Assignments, Value};
 use crate::engine::logic::Sort;
 use crate::lang::python::syntax::symbols::ScopeKind;
 use crate::syntax::ruff::span;
-use ruff_python_ast::{Expr, ExprList, ExprTuple, Stmt, StmtAugAssign};
+use ruff_python_ast::{Expr, ExprList, ExprTuple, Operator, Stmt, StmtAugAssign};
 
 /// Whether assigning to it evaluates nothing, as with `x` or `x, y`.
-fn is_only_names(target: &Expr) -> bool {
+pub fn is_only_names(target: &Expr) -> bool {
     target.is_name_expr() || target.as_tuple_expr().is_some_and(|tuple| tuple.iter().all(Expr::is_name_expr))
 }
 
@@ -32,13 +32,13 @@ impl<'a> Lowering<'a, '_> {
 
     fn plain_assignment(&mut self, targets: &'a [Expr], expression: &'a Expr) {
         let mut value = match (targets, expression) {
-            ([Expr::Name(_)], Expr::List(list)) => self.allocate(list, 1, true),
+            ([Expr::Name(_)], Expr::List(list)) => self.list_literal(list, true),
             _ => self.expression(expression),
         };
         // In `i = xs[i] = i + 1`, the second target is evaluated after the first is set, so the value must be saved.
         let is_one_step = match targets {
-            [element @ Expr::Subscript(_)] => !self.has_effects(element),
-            _ => targets.iter().all(is_only_names),
+            [element @ (Expr::Subscript(_) | Expr::Attribute(_))] => !self.has_effects(element) && value.is_allocated(),
+            _ => targets.iter().all(is_only_names) && (targets.len() == 1 || value.is_allocated()),
         };
         if !is_one_step {
             value = self.saved(value, span(expression));
@@ -69,6 +69,13 @@ impl<'a> Lowering<'a, '_> {
                 let (list, index) = self.subscript(element);
                 self.store(&list, &index, &value, at);
             }
+            Expr::Attribute(member) => {
+                if !pending.is_empty() {
+                    self.flow.step(std::mem::take(pending));
+                }
+                let record = self.expression(&member.value);
+                self.set_field(&record, member, &value);
+            }
             Expr::Tuple(ExprTuple { elts: targets, .. }) | Expr::List(ExprList { elts: targets, .. }) => {
                 let mut parts = self.unpacked(value, targets.len(), at);
                 if !targets.iter().all(Expr::is_name_expr) {
@@ -88,21 +95,36 @@ impl<'a> Lowering<'a, '_> {
     fn augmented_assignment(&mut self, assignment: &'a StmtAugAssign) {
         let StmtAugAssign { target, op, value: operand, .. } = assignment;
         let at = span(assignment);
-        let mut element = target.as_subscript_expr().map(|element| self.subscript(element));
-        let mut old = match &element {
-            Some((list, index)) => self.element_at(list, index, span(&**target)),
-            None => self.expression(target),
+        // The list or the dataclass that holds the target, and its index there.
+        let (mut holder, mut index, mut old) = match &**target {
+            Expr::Subscript(element) => {
+                let (list, index) = self.subscript(element);
+                let old = self.element_at(&list, &index, span(element));
+                (list, Value::Int(index), old)
+            }
+            Expr::Attribute(member) => {
+                let record = self.expression(&member.value);
+                let old = self.field(&record, member).map_or(Value::Unknown, |(_, value)| value);
+                (record, Value::Unknown, old)
+            }
+            _ => (Value::Unknown, Value::Unknown, self.expression(target)),
         };
-        if self.has_effects(operand) {
-            element =
-                element.map(|(list, index)| (self.saved(list, at), self.saved(Value::Int(index), at).term(Sort::Int)));
-            old = self.saved(old, at);
+        if self.has_effects(operand) || old.is_list() || *op == Operator::Pow {
+            [holder, index, old] = [holder, index, old].map(|value| self.saved(value, at));
         }
-        let value = self.expression(operand);
-        let new = self.arithmetic(*op, [(&old, span(&**target)), (&value, span(&**operand))], at);
-        match element {
-            Some((list, index)) => self.store(&list, &index, &new, at),
-            None => {
+        let new = if old.is_list() && *op == Operator::Add {
+            self.extend(&old, operand, at);
+            old
+        } else if old.is_list() {
+            self.unsupported(at, &format!("`{}=` on a list", op.as_str()))
+        } else {
+            let value = self.expression(operand);
+            self.arithmetic(*op, [(&old, span(&**target)), (&value, span(&**operand))], at)
+        };
+        match &**target {
+            Expr::Subscript(_) => self.store(&holder, &index.term(Sort::Int), &new, at),
+            Expr::Attribute(member) => self.set_field(&holder, member, &new),
+            _ => {
                 let mut assignments = Vec::new();
                 self.assign(target, new, &mut assignments);
                 self.flow.step(assignments);

@@ -3,10 +3,25 @@
 use super::Lowering;
 use super::annotations::{self, ANNOTATION, DEFAULT};
 use super::slots::{BLOCK_FRAME, Slot, Value};
+use crate::base::limits::deeper;
+use crate::base::source::Span;
+use crate::engine::logic::Term;
 use crate::lang::python::syntax::survey::Survey;
-use crate::lang::python::syntax::symbols::ScopeId;
+use crate::lang::python::syntax::symbols::{ScopeId, Symbol};
 use crate::syntax::ruff::span;
 use ruff_python_ast::{AnyParameterRef, Expr, StmtFunctionDef};
+
+const CONSTANTS_WITHIN_CONSTANTS: usize = 64;
+
+fn is_arithmetic(expression: &Expr) -> bool {
+    deeper(|| match expression {
+        Expr::NumberLiteral(_) | Expr::BooleanLiteral(_) | Expr::Name(_) => true,
+        Expr::UnaryOp(unary) => is_arithmetic(&unary.operand),
+        Expr::BinOp(binary) => is_arithmetic(&binary.left) && is_arithmetic(&binary.right),
+        Expr::Tuple(parts) => parts.iter().all(is_arithmetic),
+        _ => false,
+    })
+}
 
 fn defaults(function: &StmtFunctionDef) -> impl Iterator<Item = &Expr> {
     function.parameters.iter_non_variadic_params().filter_map(|parameter| parameter.default())
@@ -38,7 +53,9 @@ impl<'a> Lowering<'a, '_> {
     /// A function that the block calls but does not contain. If its `def` raises, the block is never reached.
     pub fn define_outer(&mut self, function: &'a StmtFunctionDef) {
         for default in defaults(function) {
-            self.evaluate_and_discard(default, DEFAULT);
+            if self.constant(default, CONSTANTS_WITHIN_CONSTANTS).is_none() {
+                self.evaluate_and_discard(default, DEFAULT);
+            }
         }
         self.signature(function);
         self.functions.insert(self.block.symbols.resolve(ScopeId::MODULE, function.name.as_str()), function);
@@ -56,8 +73,40 @@ impl<'a> Lowering<'a, '_> {
         match self.defaults.get(&span(default)) {
             Some(value) => value.clone(),
             None if Survey::of_expression(default).is_constant() => self.expression(default),
-            None => self.unsupported(span(default), "a default from outside the block that is not a plain number"),
+            None => self.constant(default, CONSTANTS_WITHIN_CONSTANTS).unwrap_or_else(|| {
+                self.unsupported(span(default), "a default from outside the block that is not a constant")
+            }),
         }
+    }
+
+    /// The value of a name that the module sets once, outside the block, to a constant.
+    pub fn module_constant(&mut self, symbol: Symbol<'a>, at: Span) -> Option<Value> {
+        self.constant(self.block.constant(symbol, at)?, CONSTANTS_WITHIN_CONSTANTS)
+    }
+
+    /// The value of arithmetic on numbers and on the module's constants, or of a tuple of those.
+    fn constant(&mut self, expression: &'a Expr, depth: usize) -> Option<Value> {
+        if let Some(known) = self.constant_values.get(&span(expression)) {
+            return known.clone();
+        }
+        let symbols = self.block.symbols;
+        let mut names = Vec::new();
+        for read in symbols.occurrences_in(span(expression)) {
+            names.push((
+                read.name,
+                self.constant(self.block.constant(symbols.referent(read), read.span)?, depth.checked_sub(1)?)?,
+            ));
+        }
+        let (outer_names, errors) = (std::mem::replace(&mut self.bound, names), self.errors.len());
+        let outer_faults = self.deferred.replace(Vec::new());
+        let outer_condition = std::mem::replace(&mut self.path_condition, Term::truth(true));
+        let value = is_arithmetic(expression).then(|| self.expression(expression));
+        (self.bound, self.path_condition) = (outer_names, outer_condition);
+        let has_faults = std::mem::replace(&mut self.deferred, outer_faults).is_some_and(|faults| !faults.is_empty());
+        let value = value.filter(|_| !has_faults && self.errors.len() == errors);
+        self.errors.truncate(errors);
+        self.constant_values.insert(span(expression), value.clone());
+        value
     }
 
     pub fn annotation(&mut self, annotation: &'a Expr) {

@@ -5,17 +5,19 @@
 
 use super::Lowering;
 use super::builtins::builtin;
+use super::comprehensions::Generator;
 use super::slots::{BLOCK_FRAME, Slot, Value};
 use crate::base::diagnostic::{Code, Diagnostic};
 use crate::base::limits::{DIGITS, Exceeded, deeper};
 use crate::base::source::Span;
 use crate::engine::logic::{Operator as TermOperator, Sort, Term};
 use crate::lang::python::syntax::survey::{BUILT_IN, Survey};
+use crate::syntax::elaborate::{Rounding, power, small_power};
 use crate::syntax::fault::FaultKind;
 use crate::syntax::ruff::span;
 use itertools::Itertools;
 use num_bigint::BigInt;
-use ruff_python_ast::{BoolOp, CmpOp, Expr, ExprBinOp, ExprIf, Number, Operator, UnaryOp};
+use ruff_python_ast::{BoolOp, CmpOp, Expr, ExprBinOp, ExprIf, ExprSubscript, Number, Operator, UnaryOp};
 
 fn parse_integer(text: &str) -> Option<BigInt> {
     let text = text.replace('_', "").to_lowercase();
@@ -43,8 +45,7 @@ impl<'a> Lowering<'a, '_> {
             Expr::Name(name) => self.name(name.id.as_str(), at),
             Expr::UnaryOp(unary) if unary.op == UnaryOp::Not => Value::Bool(self.truth(&unary.operand).not()),
             Expr::UnaryOp(unary) if unary.op != UnaryOp::Invert => {
-                let value = self.expression(&unary.operand);
-                let number = self.number(&value, span(&*unary.operand));
+                let number = self.evaluate_number(&unary.operand);
                 Value::Int(if unary.op == UnaryOp::USub { number.negated() } else { number })
             }
             Expr::BinOp(binary) => self.binary(binary),
@@ -54,19 +55,29 @@ impl<'a> Lowering<'a, '_> {
                 self.comparison(first, span(&*chain.left), &chain.ops, &chain.comparators)
             }
             Expr::If(conditional) => self.conditional(conditional),
+            Expr::Subscript(subscript) if let Expr::Slice(slice) = &*subscript.slice => {
+                self.slice(&subscript.value, slice, at)
+            }
             Expr::Subscript(subscript) => {
                 let (list, index) = self.subscript(subscript);
                 self.element_at(&list, &index, at)
             }
-            Expr::List(list) => self.allocate(list, 1, false),
+            Expr::Attribute(member) => {
+                let record = self.expression(&member.value);
+                self.field(&record, member).map_or(Value::Unknown, |(_, value)| value)
+            }
+            Expr::List(list) => self.list_literal(list, false),
+            Expr::ListComp(list) => {
+                self.comprehension(Generator { element: &list.elt, clauses: &list.generators, span: at })
+            }
             Expr::Tuple(tuple) => Value::Tuple(self.operands(&tuple.iter().collect_vec())),
             Expr::Call(call) => self.call(call, true),
             Expr::NumberLiteral(_) => self.unsupported(at, "a number that is not whole"),
             Expr::StringLiteral(_) | Expr::FString(_) | Expr::BytesLiteral(_) => self.unsupported(at, "a string"),
-            Expr::ListComp(_) | Expr::SetComp(_) | Expr::DictComp(_) | Expr::Generator(_) => {
-                self.unsupported(at, "a comprehension")
-            }
-            Expr::Slice(_) => self.unsupported(at, "a slice"),
+            Expr::Set(_) | Expr::SetComp(_) => self.unsupported(at, "a set"),
+            Expr::Dict(_) | Expr::DictComp(_) => self.unsupported(at, "a dictionary"),
+            Expr::Generator(_) => self.unsupported(at, "a generator that is not the argument of a built-in function"),
+            Expr::Slice(_) => self.unsupported(at, "changing a slice"),
             Expr::NoneLiteral(_) => self.unsupported(at, "`None`"),
             _ => self.unsupported(at, "this kind of expression"),
         })
@@ -96,17 +107,29 @@ impl<'a> Lowering<'a, '_> {
     }
 
     fn name(&mut self, name: &'a str, at: Span) -> Value {
+        if let Some((_, value)) = self.bound.iter().rfind(|(bound, _)| *bound == name) {
+            return value.clone();
+        } else if let Some(constant) = self.module_constant(self.resolve(name), at) {
+            return constant;
+        }
         let slot = self.slot(name);
         if let Some(constant) = self.constants.get(name).filter(|_| slot == Slot::Named(BLOCK_FRAME, name)) {
             return Value::Int(constant.clone());
         }
         if !self.inferred.kinds.contains_key(&slot) {
+            if self.reject_parameter(name, at) {
+                return Value::Unknown;
+            }
             // `Count = int` is valid Python, though a type is no value that a block can hold.
             if builtin(name).is_some() {
                 return self.unsupported(at, &format!("the built-in `{name}` as a value"));
             }
+            let label = match self.block.is_bound_outside(self.resolve(name)) {
+                true => "it is set outside the block, and is no constant number or tuple",
+                false => "the block never sets it",
+            };
             let error = Diagnostic::error(Code::UnknownVariable, at, format!("unknown variable `{name}`"))
-                .here("the block never sets it")
+                .here(label)
                 .help(format!("for an unknown input, declare it as `{name}: int`"));
             self.errors.push(error.suggest(name, self.survey.stores.keys().copied()));
         }
@@ -115,11 +138,34 @@ impl<'a> Lowering<'a, '_> {
         self.read(slot)
     }
 
+    /// Whether the name has a value from outside, of which nothing is known.
+    pub fn is_foreign(&self, name: &'a str) -> bool {
+        let symbol = self.resolve(name);
+        let is_known =
+            self.inferred.kinds.contains_key(&self.slot(name)) || self.bound.iter().any(|(bound, _)| *bound == name);
+        !is_known && (self.block.is_bound_outside(symbol) || self.block.is_imported(symbol))
+    }
+
     pub fn number(&mut self, value: &Value, at: Span) -> Term {
-        if matches!(value, Value::List(..) | Value::Tuple(_)) {
-            self.unsupported(at, "a list or a tuple in this place");
+        match value {
+            Value::Unknown | Value::Bool(_) | Value::Int(_) => value.term(Sort::Int),
+            Value::Record(..) => self.unsupported(at, "a dataclass in this place").term(Sort::Int),
+            _ => self.unsupported(at, "a list or a tuple in this place").term(Sort::Int),
         }
-        value.term(Sort::Int)
+    }
+
+    pub fn evaluate_number(&mut self, expression: &'a Expr) -> Term {
+        let value = self.expression(expression);
+        self.number(&value, span(expression))
+    }
+
+    /// Evaluates the two parts of `xs[i]`, and gives the list with a position that is in range.
+    pub fn subscript(&mut self, subscript: &'a ExprSubscript) -> (Value, Term) {
+        let mut values = self.operands(&[&subscript.value, &subscript.slice]);
+        let index = self.number(&values[1], span(&*subscript.slice));
+        self.length(&values[0], span(&*subscript.value));
+        let position = self.position(&values[0], &index, span(subscript));
+        (values.swap_remove(0), position)
     }
 
     /// Evaluates an expression as the test of an `if` does.
@@ -131,10 +177,13 @@ impl<'a> Lowering<'a, '_> {
         self.truth_of(&value, span(expression))
     }
 
-    fn truth_of(&mut self, value: &Value, at: Span) -> Term {
+    pub fn truth_of(&mut self, value: &Value, at: Span) -> Term {
         match value {
             Value::Bool(truth) => truth.clone(),
-            Value::List(..) => self.length(value, at).equals(&Term::integer(0)).not(),
+            Value::List(..) | Value::Unallocated(..) | Value::Tuple(_) => {
+                self.length(value, at).equals(&Term::integer(0)).not()
+            }
+            Value::Record(..) => Term::truth(true),
             _ => self.number(value, at).equals(&Term::integer(0)).not(),
         }
     }
@@ -148,7 +197,7 @@ impl<'a> Lowering<'a, '_> {
     }
 
     /// One of two values, of which only the one that the test picks is evaluated.
-    fn lazily(
+    pub fn lazily(
         &mut self,
         test: &Term,
         has_effects: bool,
@@ -166,12 +215,11 @@ impl<'a> Lowering<'a, '_> {
             self.path_condition = outer;
             return self.select(test, true_value, false_value, at);
         }
-        let result = self.temporary();
+        let result = self.temporary(at);
         let after = self.flow.new_location();
         let otherwise = self.flow.branch(test.clone());
         let end_branch = |this: &mut Self, value: Value, next| {
-            let assignments = this.write(result, &value, at);
-            this.flow.step(assignments);
+            this.set(result, &value, at);
             this.flow.jump_to(after);
             this.flow.current = next;
         };
@@ -208,21 +256,30 @@ impl<'a> Lowering<'a, '_> {
         if self.has_effects(&others[0]) {
             left = self.saved(left, left_span);
         }
-        let right = self.expression(&others[0]);
-        let [one, other] = match (&left, &right, operators[0]) {
-            (Value::Bool(one), Value::Bool(other), CmpOp::Eq | CmpOp::NotEq) => [one.clone(), other.clone()],
-            (.., CmpOp::Is | CmpOp::IsNot | CmpOp::In | CmpOp::NotIn) => {
-                return self.unsupported(left_span.to(at), &format!("`{}`", operators[0].as_str()));
+        let whole = left_span.to(at);
+        let is_membership = matches!(operators[0], CmpOp::In | CmpOp::NotIn);
+        let right = match &others[0] {
+            call @ Expr::Call(_) if is_membership && operators.len() == 1 => {
+                Value::Unallocated(self.items(call).into(), at)
             }
-            _ => [self.number(&left, left_span), self.number(&right, at)],
+            other => self.expression(other),
         };
         let holds = match operators[0] {
-            CmpOp::Eq => one.equals(&other),
-            CmpOp::NotEq => one.equals(&other).not(),
-            CmpOp::Lt => one.below(&other),
-            CmpOp::LtE => one.at_most(&other),
-            CmpOp::Gt => other.below(&one),
-            _ => other.at_most(&one),
+            CmpOp::Eq => self.equal(&left, &right, whole),
+            CmpOp::NotEq => self.equal(&left, &right, whole).not(),
+            CmpOp::In => self.is_member(&left, &right, at),
+            CmpOp::NotIn => self.is_member(&left, &right, at).not(),
+            CmpOp::Is => self.is_same_object(&left, &right, whole),
+            CmpOp::IsNot => self.is_same_object(&left, &right, whole).not(),
+            order => {
+                let [one, other] = [self.number(&left, left_span), self.number(&right, at)];
+                match order {
+                    CmpOp::Lt => one.below(&other),
+                    CmpOp::LtE => one.at_most(&other),
+                    CmpOp::Gt => other.below(&one),
+                    _ => other.at_most(&one),
+                }
+            }
         };
         if operators.len() == 1 {
             return Value::Bool(holds);
@@ -231,34 +288,66 @@ impl<'a> Lowering<'a, '_> {
         self.lazily(&holds, rest_has_effects, at, of_rest, |_| Value::Bool(Term::truth(false)))
     }
 
+    fn is_same_object(&mut self, one: &Value, other: &Value, at: Span) -> Term {
+        match [one, other].map(|object| self.address_of(object)) {
+            [Some(one), Some(other)] => one.equals(&other),
+            _ if [one, other].iter().any(|value| matches!(value, Value::Unknown)) => Term::truth(false),
+            _ => self.unsupported(at, "`is`, except between lists or dataclasses,").term(Sort::Bool),
+        }
+    }
+
+    pub fn address_of(&mut self, object: &Value) -> Option<Term> {
+        let (Value::List(address, sites) | Value::Record(address, sites)) = object else { return None };
+        self.note_identity(sites);
+        Some(address.clone())
+    }
+
     fn binary(&mut self, binary: &'a ExprBinOp) -> Value {
         let ExprBinOp { left, op, right, .. } = binary;
         // [0] * n
         if let (Operator::Mult, (Expr::List(list), count) | (count, Expr::List(list))) = (op, (&**left, &**right)) {
-            return self.repeated(list, count);
+            return self.repeated(list, count, span(binary));
         }
         let values = self.operands(&[left, right]);
         self.arithmetic(*op, [(&values[0], span(&**left)), (&values[1], span(&**right))], span(binary))
     }
 
     pub fn arithmetic(&mut self, operator: Operator, operands: [(&Value, Span); 2], at: Span) -> Value {
-        let zero = Term::integer(0);
+        match (operator, operands.map(|(value, _)| value)) {
+            (Operator::Add, [Value::Tuple(first), Value::Tuple(second)]) => {
+                return Value::Tuple([&first[..], second].concat());
+            }
+            (Operator::Add, [first, second]) if first.is_list() && second.is_list() => {
+                let [first, second] = [first, second].map(|list| self.sequence(list, at));
+                return Value::Unallocated(self.concatenated(&first, &second, at).into(), at);
+            }
+            (Operator::Mult, [list, count] | [count, list]) if list.is_list() => {
+                let times = self.number(count, at);
+                return Value::Unallocated(self.sequence(list, at).repeated(&times).into(), at);
+            }
+            // The other may yet turn out to be a list too.
+            (_, [Value::Unknown, other] | [other, Value::Unknown]) if other.is_list() => return Value::Unknown,
+            _ => {}
+        }
         let [left, right] = operands.map(|(value, at)| self.number(value, at));
-        let result = match operator {
+        Value::Int(match operator {
             Operator::Add => left.plus(&right),
             Operator::Sub => left.minus(&right),
             Operator::Mult => left.binary(TermOperator::Multiply, &right),
             Operator::FloorDiv | Operator::Mod => {
-                self.fail_if(&right.equals(&zero), FaultKind::DivisionByZero, at);
-                // Terms have Euclidean division, which rounds down if the divisor is positive. For a negative divisor,
-                // `a // b` is `-a // -b`, and `a % b` is `-(-a % -b)`.
-                let euclidean = if operator == Operator::Mod { TermOperator::Modulo } else { TermOperator::Divide };
-                let mirrored = left.negated().binary(euclidean, &right.negated());
-                let by_negative = if operator == Operator::Mod { mirrored.negated() } else { mirrored };
-                zero.below(&right).choose(&left.binary(euclidean, &right), &by_negative)
+                self.fail_if(&right.equals(&Term::integer(0)), FaultKind::DivisionByZero, at);
+                let division = if operator == Operator::Mod { TermOperator::Modulo } else { TermOperator::Divide };
+                Rounding::Down.divide(&left, division, &right)
             }
+            Operator::Pow if left.value().is_some() && right.value().is_some() => {
+                power(&left, &right, at).map_err(|error| self.errors.push(*error)).unwrap_or(left)
+            }
+            Operator::Pow if let Some(product) = small_power(&left, &right) => product,
+            Operator::Pow if right.value().is_some() => {
+                return self.unsupported(at, "a negative or large power of a variable");
+            }
+            Operator::Pow => self.power(left, right, at),
             _ => return self.unsupported(at, &format!("`{}`", operator.as_str())),
-        };
-        Value::Int(result)
+        })
     }
 }

@@ -1,143 +1,53 @@
-//! Lists, with a static heap that is laid out by allocation site.
+//! Lists on the heap: making them, and reading and changing their elements.
 //!
-//! A list is a range of cells at a fixed address, and a value refers to it by that address, so two names for one list
-//! see each other's changes. A site in a loop allocates again and again:
-//!
-//! ```python
-//! while True:
-//!     old = new
-//!     new = [0]    # `old` and `new` can each hold a list from this site, so it has three copies
-//! ```
-//!
-//! Such a site has one more copy than there are slots that can refer to it. So some copy is always unreferenced, and
-//! reusing it cannot be observed: the model is exact.
+//! A list whose length is a constant has a variable for each element, which is quick to run and easy to reason about. It
+//! becomes a *growing* one as soon as anything may change its length.
 
 use super::Lowering;
-use super::slots::{Kind, Sites, Slot, Value};
-use crate::base::limits::{Exceeded, LIST_CELLS};
+use super::heap::{Shape, lookup};
+use super::sequences::Sequence;
+use super::slots::{Assignments, Sites, Slot, Value};
+use crate::base::limits::LIST_CELLS;
 use crate::base::source::Span;
 use crate::engine::logic::compiled::small;
-use crate::engine::logic::{Sort, Term, Variable};
-use crate::lang::python::model::Store;
+use crate::engine::logic::{Operator, Sort, Term, Variable};
+use crate::lang::python::model::{Store, element_of};
 use crate::syntax::fault::FaultKind;
 use crate::syntax::ruff::span;
 use itertools::Itertools;
-use ruff_python_ast::{Expr, ExprList, ExprSubscript};
-use std::ops::Range;
-
-/// A list expression in one inlined call.
-#[derive(Clone)]
-pub struct Site {
-    length: usize,
-    copies: usize,
-    first_address: usize,
-    is_in_loop: bool,
-    /// Whether the list is assigned straight to a variable, which thereby drops the list that it held.
-    is_direct: bool,
-}
-
-impl Site {
-    /// The address of each copy. An empty list still takes one address, so that it has an identity.
-    fn addresses(&self) -> impl DoubleEndedIterator<Item = usize> + use<> {
-        self.cells().step_by(self.length.max(1))
-    }
-
-    fn cells(&self) -> Range<usize> {
-        self.first_address..self.first_address + self.length.max(1) * self.copies
-    }
-}
-
-/// A term for the entry with the greatest number that is at most `key`, built as a binary search.
-fn lookup(key: &Term, entries: &[(usize, Term)]) -> Term {
-    match entries {
-        [(_, only)] => only.clone(),
-        _ => {
-            let (low, high) = entries.split_at(entries.len() / 2);
-            key.below(&Term::integer(high[0].0)).choose(&lookup(key, low), &lookup(key, high))
-        }
-    }
-}
+use ruff_python_ast::{Expr, ExprList};
 
 impl<'a> Lowering<'a, '_> {
-    /// Each slot, with its address if it is an element, that can refer to a list from the site.
-    fn holders(&self, site: usize) -> Vec<(Slot<'a>, usize)> {
-        let mut holders = Vec::new();
-        for (&slot, kind) in &self.inferred.kinds {
-            if matches!(kind, Kind::List(sites) if sites.contains(&site)) {
-                let addresses = match slot {
-                    Slot::Element(outer) => self.inferred.sites[outer].cells(),
-                    _ => 0..1,
-                };
-                holders.extend(addresses.map(|address| (slot, address)));
-            }
-        }
-        holders
-    }
-
-    /// Gives each site its copies and its addresses, from the kinds that are known so far.
-    pub fn allocate_sites(&mut self) -> Result<(), Exceeded> {
-        // Address 0 is the value of a slot that holds no list yet.
-        let mut next_address = 1;
-        for number in 0..self.inferred.sites.len() {
-            let holders = self.holders(number).len();
-            let site = &mut self.inferred.sites[number];
-            let copies = if !site.is_in_loop || (site.is_direct && holders == 1) { 1 } else { holders + 1 };
-            self.has_widened |= site.copies != copies || site.first_address != next_address;
-            site.copies = copies;
-            site.first_address = next_address;
-            next_address = site.cells().end;
-            Exceeded::unless_within(next_address, LIST_CELLS, "elements in all lists")?;
-        }
-        Ok(())
-    }
-
-    /// The address of a list of this kind, if there is only one such list.
-    pub fn only_address(&self, kind: &Kind) -> Option<Term> {
-        let Kind::List(sites) = kind else { return None };
-        let addresses = sites.iter().flat_map(|&site| self.inferred.sites[site].addresses());
-        addresses.exactly_one().ok().map(Term::integer)
-    }
-
     /// `[0] * count`
-    pub fn repeated(&mut self, list: &'a ExprList, count: &'a Expr) -> Value {
-        let value = self.expression(count);
-        let term = self.number(&value, span(count));
-        let times = match term.value().filter(|_| !matches!(value, Value::Unknown)) {
-            Some(constant) => small(constant).map_or(usize::MAX, |times| times.max(0) as usize),
-            None => {
-                self.unsupported(span(count), "a list whose length is not a constant");
-                1
-            }
+    pub fn repeated(&mut self, list: &'a ExprList, count: &'a Expr, at: Span) -> Value {
+        let [one, other] = [span(list), span(count)];
+        let elements = list.elts.iter();
+        let mut values = match one < other {
+            true => self.operands(&elements.chain([count]).collect_vec()),
+            false => self.operands(&[count].into_iter().chain(elements).collect_vec()),
         };
-        self.allocate(list, times, false)
-    }
-
-    /// The number of the next site. The first pass to meet a site creates it.
-    fn next_site(&mut self, length: usize, is_direct: bool) -> usize {
-        let number = self.site_count;
-        self.site_count += 1;
-        if number == self.inferred.sites.len() {
-            let first_address = self.inferred.sites.last().map_or(1, |last| last.cells().end);
-            let is_in_loop = self.loop_depth > 0;
-            self.inferred.sites.push(Site { length, copies: 1, first_address, is_in_loop, is_direct });
+        let times = values.remove(if one < other { values.len() - 1 } else { 0 });
+        let term = self.number(&times, other);
+        match term.value() {
+            _ if matches!(times, Value::Unknown) => Value::Unknown,
+            Some(constant) => {
+                let times = small(constant).map_or(usize::MAX, |times| times.max(0) as usize);
+                self.allocate(values, times, false, one)
+            }
+            None => Value::Unallocated(self.sequence(&Value::Tuple(values), at).repeated(&term).into(), at),
         }
-        number
     }
 
-    /// The address of the first copy that nothing refers to.
-    fn free_address(&mut self, site: usize) -> Term {
-        let holders = if self.inferred.sites[site].copies > 1 { self.holders(site) } else { Vec::new() };
-        let held = holders.into_iter().map(|(slot, address)| self.variable(slot, address).term()).collect_vec();
-        let is_free = |address: &Term| Term::all(held.iter().map(|holder| holder.equals(address).not()));
-        let from_last = self.inferred.sites[site].addresses().rev().map(Term::integer);
-        from_last.reduce(|later, address| is_free(&address).choose(&address, &later)).expect("there is a copy")
+    /// `[a, b]`
+    pub fn list_literal(&mut self, list: &'a ExprList, is_direct: bool) -> Value {
+        let values = self.operands(&list.elts.iter().collect_vec());
+        self.allocate(values, 1, is_direct, span(list))
     }
 
     /// Makes a list of these elements, repeated so many times.
-    pub fn allocate(&mut self, list: &'a ExprList, times: usize, is_direct: bool) -> Value {
-        let at = span(list);
-        let values = self.operands(&list.elts.iter().collect_vec());
-        let number = self.next_site(values.len().saturating_mul(times).min(LIST_CELLS), is_direct);
+    pub fn allocate(&mut self, values: Vec<Value>, times: usize, is_direct: bool, at: Span) -> Value {
+        let values = values.into_iter().map(|value| self.allocated(value, at)).collect_vec();
+        let number = self.site(at, Shape::Fixed(values.len().saturating_mul(times).min(LIST_CELLS)), is_direct);
         let site = self.inferred.sites[number].clone();
         if site.cells().end > LIST_CELLS {
             return Value::Unknown;
@@ -146,53 +56,107 @@ impl<'a> Lowering<'a, '_> {
         for value in &values {
             self.widen(slot, value, at);
         }
-        let chosen = self.free_address(number);
+        let (chosen, sites) = (self.free_address(number), Sites::from([number]));
         let mut assignments = Vec::new();
+        if site.shape == Shape::Growing {
+            let elements = self.sequence(&Value::Tuple(values.clone()), at).repeated(&Term::integer(times));
+            assignments = self.filling(&chosen, &sites, &elements, at);
+        }
         for address in site.addresses() {
             let is_chosen = chosen.equals(&Term::integer(address));
-            for (index, value) in values.iter().cycle().take(site.length).enumerate() {
+            for (index, value) in values.iter().cycle().take(site.length()).enumerate() {
                 let cell = self.variable(slot, address + index);
                 assignments.push((cell, is_chosen.choose(&value.term(cell.sort()), &cell.term())));
             }
         }
-        let allocated = Value::List(chosen, Sites::from([number]));
-        // Taken even if it is not needed, so that temporaries have the same numbers in every pass.
-        let result = self.temporary();
-        if site.copies == 1 {
-            self.flow.step(assignments);
-            return allocated;
+        self.created(Value::List(chosen, sites), assignments, at)
+    }
+
+    /// A new growing list for a slot, with the assignments that fill it.
+    pub fn allocate_growing(&mut self, elements: &Sequence, at: Span) -> (Value, Assignments) {
+        let number = self.site(at, Shape::Growing, true);
+        let (chosen, sites) = (self.free_address(number), Sites::from([number]));
+        let assignments = self.filling(&chosen, &sites, elements, at);
+        let list = Value::List(chosen, sites);
+        // That it stays as it was made is a likely invariant.
+        let is_as_made = self.equal(&list, &Value::Unallocated(elements.clone().into(), at), at);
+        self.hints.extend(is_as_made.conjuncts());
+        (list, assignments)
+    }
+
+    /// The value, with a list that is not on the heap yet put there.
+    pub fn allocated(&mut self, value: Value, at: Span) -> Value {
+        if value.is_allocated() { value } else { self.saved(value, at) }
+    }
+
+    /// The assignments that give a list these elements, and make it a growing one.
+    fn filling(&mut self, address: &Term, sites: &Sites, elements: &Sequence, at: Span) -> Assignments {
+        self.make_growing(sites);
+        for &site in sites {
+            self.widen(Slot::Element(site), &elements.element, at);
         }
-        assignments.extend(self.write(result, &allocated, at));
+        if self.common_kind(sites, Slot::Element, at).sites().is_some() {
+            self.unsupported(at, "a list of lists or dataclasses whose length is not a constant");
+        }
+        let contents = elements.fold(Operator::Table, &elements.element.term(Sort::Int));
+        [
+            self.write_in(address, sites, Slot::Length, &elements.length),
+            self.write_in(address, sites, Slot::Contents, &contents),
+        ]
+        .concat()
+    }
+
+    /// Takes a step that gives a list other elements.
+    pub fn refill(&mut self, list: &Value, elements: &Sequence, at: Span) {
+        let Value::List(address, sites) = list else { return self.flow.step(Vec::new()) };
+        self.note_identity(sites);
+        let assignments = self.filling(address, sites, elements, at);
         self.flow.step(assignments);
-        self.read(result)
+    }
+
+    fn make_growing(&mut self, sites: &Sites) {
+        for &site in sites {
+            self.has_widened |=
+                std::mem::replace(&mut self.inferred.sites[site].shape, Shape::Growing) != Shape::Growing;
+        }
+    }
+
+    /// If one of the lists that a value can refer to is growing, they all become so.
+    pub fn is_growing(&mut self, sites: &Sites) -> bool {
+        let is_growing = sites.iter().any(|&site| self.inferred.sites[site].shape == Shape::Growing);
+        if is_growing {
+            self.make_growing(sites);
+        }
+        is_growing
     }
 
     pub fn length(&mut self, list: &Value, at: Span) -> Term {
         match list {
+            Value::List(address, sites) if self.is_growing(sites) => self.read_in(address, sites, Slot::Length),
             Value::List(address, sites) => {
                 let sites = sites.iter().map(|&site| &self.inferred.sites[site]);
-                lookup(address, &sites.map(|site| (site.first_address, Term::integer(site.length))).collect_vec())
+                lookup(address, &sites.map(|site| (site.cells().start, Term::integer(site.length()))).collect_vec())
             }
+            Value::Tuple(parts) => Term::integer(parts.len()),
+            Value::Unallocated(elements, _) => elements.length.clone(),
             Value::Unknown => Term::integer(0),
-            _ => self.unsupported(at, "anything but a list in this place").term(Sort::Int),
+            _ => self.unsupported(at, "anything but a list or a tuple in this place").term(Sort::Int),
         }
     }
 
-    /// Evaluates the two parts of `xs[i]` and checks the range. A negative index is converted to count from the start.
-    pub fn subscript(&mut self, subscript: &'a ExprSubscript) -> (Value, Term) {
-        let values = self.operands(&[&subscript.value, &subscript.slice]);
-        let length = self.length(&values[0], span(&*subscript.value));
-        let index = self.number(&values[1], span(&*subscript.slice));
-        let is_out_of_range = index.below(&length.negated()).or(&length.at_most(&index));
-        self.fail_if(&is_out_of_range, FaultKind::NoSuchListElement, span(subscript));
-        (values[0].clone(), index.below(&Term::integer(0)).choose(&index.plus(&length), &index))
+    /// Checks the range of an index. A negative one is converted to count from the start.
+    pub fn position(&mut self, list: &Value, index: &Term, at: Span) -> Term {
+        let length = self.length(list, at);
+        let is_out_of_range = index.below(&length.negated()).or(&length.at_most(index));
+        self.fail_if(&is_out_of_range, FaultKind::NoSuchListElement, at);
+        index.below(&Term::integer(0)).choose(&index.plus(&length), index)
     }
 
     /// The address and the variable of every element of the lists from these sites.
     fn cells(&mut self, sites: &Sites) -> Vec<(usize, Variable)> {
         let mut cells = Vec::new();
         for &site in sites {
-            if self.inferred.sites[site].length > 0 {
+            if self.inferred.sites[site].length() > 0 {
                 for address in self.inferred.sites[site].cells() {
                     cells.push((address, self.variable(Slot::Element(site), address)));
                 }
@@ -202,21 +166,19 @@ impl<'a> Lowering<'a, '_> {
         cells
     }
 
-    /// Unifies the kinds of the elements of all lists that one value can refer to, and returns that kind.
-    fn element_kind(&mut self, sites: &Sites, at: Span) -> Kind {
-        if sites.len() > 1 {
-            let sample = |&site: &usize| self.kind(Slot::Element(site)).value(Term::integer(0));
-            let samples = sites.iter().map(sample).collect_vec();
-            for (&site, sample) in sites.iter().cartesian_product(&samples) {
-                self.widen(Slot::Element(site), sample, at);
-            }
-        }
-        sites.first().map(|&site| self.kind(Slot::Element(site))).unwrap_or_default()
-    }
-
+    /// The element at an index that is in range.
     pub fn element_at(&mut self, list: &Value, index: &Term, at: Span) -> Value {
-        let Value::List(first, sites) = list else { return Value::Unknown };
-        let kind = self.element_kind(sites, at);
+        let (first, sites) = match list {
+            Value::List(first, sites) => (first, sites),
+            Value::Unallocated(elements, _) => return elements.at(index),
+            Value::Tuple(parts) => return self.part_at(parts, index, at),
+            _ => return Value::Unknown,
+        };
+        let kind = self.common_kind(sites, Slot::Element, at);
+        if self.is_growing(sites) {
+            let contents = self.read_in(first, sites, Slot::Contents);
+            return kind.of_number(element_of(&contents, index));
+        }
         let address = first.plus(index);
         // A constant address names its cell, with no search.
         if let Some(constant) = address.value().and_then(small).and_then(|address| usize::try_from(address).ok())
@@ -225,22 +187,53 @@ impl<'a> Lowering<'a, '_> {
             return kind.value(self.variable(Slot::Element(site), constant).term());
         }
         let cells = self.cells(sites).into_iter().map(|(address, cell)| (address, cell.term())).collect_vec();
-        if cells.is_empty() { Value::Int(Term::integer(0)) } else { kind.value(lookup(&address, &cells)) }
+        if cells.is_empty() {
+            kind.value(Value::Unknown.term(kind.sort()))
+        } else {
+            kind.value(lookup(&address, &cells))
+        }
     }
 
-    /// Each element up to the greatest possible length, with the condition that the list is long enough to have it.
-    pub fn elements(&mut self, list: &Value) -> Vec<(Term, Value)> {
-        let Value::List(_, sites) = list else { return Vec::new() };
-        let longest = sites.iter().map(|&site| self.inferred.sites[site].length).max().unwrap_or(0);
+    /// The parts of a tuple need to be of one kind only if the index is not a constant.
+    fn part_at(&mut self, parts: &[Value], index: &Term, at: Span) -> Value {
+        let cases =
+            parts.iter().enumerate().map(|(position, part)| (index.equals(&Term::integer(position)), part.clone()));
+        let possible = cases.filter(|(is_here, _)| !is_here.is_false());
+        let either = |(is_first, first): (Term, Value), (is_second, second): (Term, Value)| {
+            (is_first.or(&is_second), self.select(&is_first, first, second, at))
+        };
+        possible.tree_reduce(either).map_or(Value::Unknown, |(_, part)| part)
+    }
+
+    /// Each element of a tuple or of a list that is not growing, with the condition that it is long enough to have it.
+    pub fn elements(&mut self, list: &Value) -> Option<Vec<(Term, Value)>> {
+        let longest = match list {
+            Value::List(_, sites) if !self.is_growing(sites) => {
+                sites.iter().map(|&site| self.inferred.sites[site].length()).max().unwrap_or(0)
+            }
+            Value::Tuple(parts) => parts.len(),
+            _ => return None,
+        };
         let length = self.length(list, Span::NOWHERE);
         let indices = (0..longest).map(Term::integer);
-        indices.map(|index| (index.below(&length), self.element_at(list, &index, Span::NOWHERE))).collect()
+        Some(indices.map(|index| (index.below(&length), self.element_at(list, &index, Span::NOWHERE))).collect())
     }
 
     /// `list[index] = value`
     pub fn store(&mut self, list: &Value, index: &Term, value: &Value, at: Span) {
-        let Value::List(first, sites) = list else { return self.flow.step(Vec::new()) };
-        self.element_kind(sites, at);
+        let Value::List(first, sites) = list else {
+            if !matches!(list, Value::Unknown) {
+                self.unsupported(at, "assigning to an element of anything but a list that has a name");
+            }
+            return self.flow.step(Vec::new());
+        };
+        self.note_identity(sites);
+        if self.is_growing(sites) {
+            let old = self.sequence(list, at);
+            let element = self.select(&old.index.term().equals(index), value.clone(), old.element.clone(), at);
+            return self.refill(list, &Sequence { element, ..old }, at);
+        }
+        self.common_kind(sites, Slot::Element, at);
         let mut stored = None;
         for &site in sites {
             stored = Some(self.widen(Slot::Element(site), value, at));

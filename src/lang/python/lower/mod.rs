@@ -13,17 +13,25 @@ mod annotations;
 mod assignments;
 mod builtins;
 mod calls;
+mod comprehensions;
 mod definitions;
 mod expressions;
 mod flow;
+mod heap;
+mod inputs;
+mod iteration;
 mod lists;
 mod opening;
+mod records;
+mod sequences;
+mod shown;
 mod slots;
 mod specs;
+mod standard;
 mod statements;
 mod surroundings;
 
-use super::model::Program;
+use super::model::{Inputs, Program, Shown};
 use super::syntax::blocks::Block;
 use super::syntax::strings::Strings;
 use super::syntax::survey::{ASSUME, Survey};
@@ -34,14 +42,17 @@ use crate::base::limits::{Exceeded, PROGRAM_SIZE};
 use crate::base::source::{Sources, Span};
 use crate::engine::logic::{Sort, Term, Variable};
 use crate::engine::prover::system::Location;
+use crate::syntax::elaborate::Rounding;
 use crate::syntax::fault::FaultKind;
 use crate::syntax::formula::syntax::Item;
 use crate::syntax::ruff::span;
+use comprehensions::Deferred;
 use flow::Flow;
-use indexmap::IndexMap;
+use heap::Site;
+use indexmap::{IndexMap, IndexSet};
+use inputs::Object;
 use itertools::Itertools;
-use lists::Site;
-use opening::Inputs;
+
 use ruff_python_ast::StmtFunctionDef;
 use rustc_hash::FxHashMap;
 use slots::{Assignments, BLOCK_FRAME, Kind, OUTER_FRAME, Slot, Value};
@@ -55,13 +66,32 @@ const MOST_ERRORS: usize = 20;
 #[derive(Default)]
 struct Inferred<'a> {
     kinds: IndexMap<Slot<'a>, Kind>,
-    sites: Vec<Site>,
+    sites: IndexMap<Place, Site<'a>>,
+    /// The calls that have been inlined. A frame's number is one more than its position.
+    calls: IndexSet<Place>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Purpose {
+    Temporary,
+    Site,
+    Call,
+}
+
+/// What names a temporary, a site or an inlined call in every pass, whatever else that pass lowers.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Place {
+    frame: usize,
+    at: Span,
+    /// How many the same code has needed before it.
+    earlier: usize,
 }
 
 /// One inlined call.
 struct Frame<'a> {
     number: usize,
     function: &'a StmtFunctionDef,
+    call: Span,
     scope: ScopeId,
     locals: BTreeSet<&'a str>,
     result: Slot<'a>,
@@ -96,10 +126,22 @@ struct Lowering<'a, 'pass> {
     /// Keyed by slot, address and sort.
     variables: IndexMap<(Slot<'a>, usize, Sort), Variable>,
     is_set_flags: IndexMap<Slot<'a>, Variable>,
-    // These counters number things in the order of lowering, which is the same in every pass.
-    temporary_count: usize,
-    call_count: usize,
-    site_count: usize,
+    /// How many places each piece of code has been given in this pass, by frame.
+    places: FxHashMap<(Purpose, usize, Span), usize>,
+    /// The variables of the comprehensions around the current code, innermost last.
+    bound: Vec<(&'a str, Value)>,
+    /// While an expression is lowered for all the items of a comprehension at once, its faults.
+    deferred: Option<Vec<Deferred>>,
+    inputs: Inputs,
+    input_objects: Vec<Object<'a>>,
+    /// That one input is the same object as another.
+    shared_inputs: Vec<Shown>,
+    /// Likely loop invariants.
+    hints: Vec<Term>,
+    /// How specs are being read.
+    rounding: Rounding,
+    /// For each spec that divides, the condition that Python's rounding would give it another value.
+    rounding_matters: Vec<(Span, Term)>,
     /// How many loops enclose the current code, across calls. A loop encloses its own test.
     loop_depth: usize,
     frames: Vec<Frame<'a>>,
@@ -111,6 +153,8 @@ struct Lowering<'a, 'pass> {
     defaults: FxHashMap<Span, Value>,
     /// Variables that the initial state gives a number and that nothing changes.
     constants: FxHashMap<&'a str, Term>,
+    /// The values of the expressions outside the block that were wanted, or `None` for one that is no constant.
+    constant_values: FxHashMap<Span, Option<Value>>,
     /// Each `ltlspec` and `invarspec`, by the span of its call.
     specs: IndexMap<Span, Spec<'a>>,
     /// The span and the text of each postcondition's formula, by the span of its call.
@@ -123,12 +167,14 @@ pub fn lower(strings: &Strings, block: &Block, given: &[&Item]) -> Result<Progra
     let mut inferred = Inferred::default();
     for _ in 0..MOST_PASSES {
         let mut lowering = Lowering::new(strings, block, &survey, &outer_functions, &mut inferred);
-        let inputs = lowering.whole_block();
+        lowering.whole_block();
         Exceeded::unless_within(lowering.flow.size, PROGRAM_SIZE, "steps and elements once calls are inlined")
             .and_then(|()| lowering.allocate_sites())
             .map_err(|exceeded| vec![exceeded.at(block.span)])?;
-        if !lowering.has_widened {
-            return lowering.finish(inputs, given);
+        if !lowering.has_widened
+            && let Some(finished) = lowering.finish(given)
+        {
+            return finished;
         }
     }
     let exceeded = Exceeded { what: "rounds to work out what kind of value each variable holds", limit: MOST_PASSES };
@@ -156,47 +202,67 @@ impl<'a, 'pass> Lowering<'a, 'pass> {
             path_condition: Term::truth(true),
             variables: IndexMap::new(),
             is_set_flags: IndexMap::new(),
-            temporary_count: 0,
-            call_count: 0,
-            site_count: 0,
+            places: FxHashMap::default(),
+            bound: Vec::new(),
+            deferred: None,
+            inputs: Inputs::default(),
+            input_objects: Vec::new(),
+            shared_inputs: Vec::new(),
+            hints: Vec::new(),
+            rounding: Rounding::TowardsZero,
+            rounding_matters: Vec::new(),
             loop_depth: 0,
             frames: Vec::new(),
             loops: Vec::new(),
             functions: FxHashMap::default(),
             defaults: FxHashMap::default(),
             constants: FxHashMap::default(),
+            constant_values: FxHashMap::default(),
             specs: IndexMap::new(),
             postconditions: IndexMap::new(),
         }
     }
 
-    fn finish(mut self, inputs: Inputs, given: &[&Item]) -> Result<Program, Vec<Diagnostic>> {
+    /// `None` if another pass is needed after all.
+    fn finish(mut self, given: &[&Item]) -> Option<Result<Program, Vec<Diagnostic>>> {
         let questions = self.questions(given);
+        let shown = self.shown();
+        // These can be the first to read a list, or to compare two objects by `is`.
+        if self.has_widened {
+            return None;
+        }
         if self.errors.is_empty() {
             self.reject_uncalled_specs();
         }
         if !self.errors.is_empty() {
-            return Err(self.into_errors());
+            return Some(Err(self.into_errors()));
         }
-        let shown = self.shown();
         let names = self.names(&shown);
-        Ok(Program {
+        let lengths = self.variables.iter().filter(|((slot, ..), _)| matches!(slot, Slot::Length(_)));
+        Some(Ok(Program {
             span: self.block.span,
+            lengths: lengths.map(|(_, &length)| length).collect(),
+            hints: self.hints,
+            rounding_matters: self.rounding_matters,
             nodes: self.flow.finish(&self.is_set_flags.values().copied().collect()),
-            inputs: inputs.variables,
-            assumptions: inputs.assumptions,
+            inputs: self.inputs,
             shown,
             names,
             questions,
             postconditions: self.postconditions.into_values().collect(),
-        })
+        }))
     }
 
     /// A spec in a function that is never called would otherwise pass unchecked.
     fn reject_uncalled_specs(&mut self) {
-        for &(name, call) in &self.survey.directives {
+        let outer = self.block.callees.iter().flat_map(|&function| Survey::of(&function.body).directives);
+        for (name, call) in self.survey.directives.iter().copied().chain(outer) {
             let at = span(call);
-            if name != ASSUME && !self.specs.contains_key(&at) && !self.postconditions.contains_key(&at) {
+            if name != ASSUME
+                && !self.block.leaves_to_its_function(at)
+                && !self.specs.contains_key(&at)
+                && !self.postconditions.contains_key(&at)
+            {
                 let error = Diagnostic::error(Code::Unreachable, at, "this would never be checked");
                 self.errors.push(error.here("its function is not called"));
             }
@@ -225,7 +291,18 @@ impl<'a, 'pass> Lowering<'a, 'pass> {
     }
 
     fn fail_if(&mut self, condition: &Term, fault: FaultKind, at: Span) {
-        self.flow.fail_if(self.path_condition.and(condition), fault, at);
+        let condition = self.path_condition.and(condition);
+        match &mut self.deferred {
+            Some(faults) => faults.extend((!condition.is_false()).then_some((condition, fault, at))),
+            None => _ = self.flow.fail_if(condition, fault, at),
+        }
+    }
+
+    fn place(&mut self, purpose: Purpose, at: Span) -> Place {
+        let frame = self.frames.last().map_or(BLOCK_FRAME, |frame| frame.number);
+        let count = self.places.entry((purpose, frame, at)).or_default();
+        *count += 1;
+        Place { frame, at, earlier: *count - 1 }
     }
 
     /// The variable that a name means in the code being lowered.

@@ -3,7 +3,7 @@
 use super::Lowering;
 use super::slots::{BLOCK_FRAME, Kind, Slot};
 use crate::base::source::Span;
-use crate::engine::logic::{Term, Variable};
+use crate::lang::python::syntax::strings::words;
 use crate::lang::python::syntax::survey::{ASSUME, Survey, callee};
 use crate::lang::python::syntax::symbols::Usage;
 use crate::lang::python::unsupported;
@@ -11,12 +11,6 @@ use crate::syntax::ruff::span;
 use itertools::Itertools;
 use ruff_python_ast::{Expr, ExprCall, Stmt, StmtFunctionDef};
 use rustc_hash::{FxHashMap, FxHashSet};
-
-pub struct Inputs {
-    pub variables: Vec<Variable>,
-    /// Each `assume`, as a condition on the variables.
-    pub assumptions: Vec<(Span, Term)>,
-}
 
 /// The name and the type of `name: type`.
 fn as_input(statement: &Stmt) -> Option<(&str, &Expr)> {
@@ -36,16 +30,25 @@ fn assigns_constant(statement: &Stmt) -> bool {
 }
 
 impl<'a> Lowering<'a, '_> {
-    pub fn whole_block(&mut self) -> Inputs {
+    pub fn whole_block(&mut self) {
         let statements = self.block.statements;
-        let declared_inputs = statements.iter().filter_map(as_input);
-        let variables = declared_inputs.map(|(name, annotation)| self.input(name, annotation)).collect();
+        let declared = statements.iter().filter_map(as_input).collect_vec();
+        let mut assigned_at: FxHashMap<&str, Span> = FxHashMap::default();
+        // An input that nothing reads would only make the inputs too many to try.
+        let text = self.sources.text(self.block.span);
+        for parameter in self.block.parameters() {
+            let name = parameter.name.as_str();
+            if words(text).any(|word| word == name) && declared.iter().all(|(other, _)| *other != name) {
+                self.declare_parameter(parameter);
+                assigned_at.extend(self.block.function.map(|_| (name, span(parameter))));
+            }
+        }
+        declared.into_iter().for_each(|(name, annotation)| self.declare_input(name, annotation));
         for function in self.outer_functions {
             self.define_outer(function);
         }
 
         let mut assumptions = Vec::new();
-        let mut assigned_at: FxHashMap<&str, Span> = FxHashMap::default();
         // The names whose values may no longer be those of the initial state.
         let mut changed = FxHashSet::default();
         let mut is_opening = true;
@@ -76,21 +79,9 @@ impl<'a> Lowering<'a, '_> {
         }
 
         let initial = self.flow.initial_values();
-        let assumptions = assumptions.into_iter().map(|(at, condition)| (at, condition.with(&initial))).collect();
-        Inputs { variables, assumptions }
-    }
-
-    /// Gives a name an arbitrary value, and returns the variable that stands for that value.
-    fn input(&mut self, name: &'a str, annotation: &Expr) -> Variable {
-        let written = self.sources.text(span(annotation));
-        if !["int", "bool"].contains(&written) {
-            self.unsupported(span(annotation), "an input that is not an `int` or a `bool`");
-        }
-        let kind = if written == "bool" { Kind::Bool } else { Kind::Int };
-        let input = Variable::fresh(kind.sort());
-        let assignments = self.bind(name, &kind.value(input.term()), span(annotation));
-        self.flow.step(assignments);
-        input
+        self.hints.extend(assumptions.iter().flat_map(|(_, condition)| condition.conjuncts()));
+        self.inputs.assumptions =
+            assumptions.into_iter().map(|(at, condition)| (at, condition.with(&initial))).collect();
     }
 
     /// The names that a function declares `global`, and so may assign.
@@ -103,7 +94,11 @@ impl<'a> Lowering<'a, '_> {
     fn propagate_if_constant(&mut self, name: &'a str) {
         let slot = Slot::Named(BLOCK_FRAME, name);
         let may_assign = |function: &&StmtFunctionDef| self.declared_globals(function).contains(&name);
-        if self.survey.stores[name] > 1 || self.kind(slot) != Kind::Int || self.outer_functions.iter().any(may_assign) {
+        if self.survey.stores[name] > 1
+            || self.kind(slot) != Kind::Int
+            || self.block.parameter(self.resolve(name)).is_some()
+            || self.outer_functions.iter().any(may_assign)
+        {
             return;
         }
         let variable = self.variable(slot, 0);

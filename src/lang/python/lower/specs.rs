@@ -1,13 +1,14 @@
-//! The formulas in `ltlspec`, `invarspec`, `postcondition` and `assume`, and the variables that they and runs show.
+//! The formulas in `ltlspec`, `invarspec`, `postcondition` and `assume`, and what the names in them mean.
 
 use super::Lowering;
+use super::shown::DEEPEST_LIST;
 use super::slots::{BLOCK_FRAME, Kind, Slot, Value};
 use crate::base::source::Span;
 use crate::engine::logic::{Sort, Term, Variable};
 use crate::engine::temporal::Question;
-use crate::lang::python::model::Shown;
-use crate::lang::python::syntax::strings::identifier;
+use crate::lang::python::syntax::strings::{identifier, words};
 use crate::lang::python::unsupported;
+use crate::syntax::elaborate::{Elaborated, Rounding};
 use crate::syntax::fault::FaultKind;
 use crate::syntax::formula::formula;
 use crate::syntax::formula::meaning::{Read, Reader, Scope};
@@ -15,14 +16,11 @@ use crate::syntax::formula::property::{claims, question};
 use crate::syntax::formula::syntax::{Claim, Expression, Item, Kind as ClaimKind};
 use crate::syntax::formula::value::{Meaning, Value as FormulaValue};
 use crate::syntax::ruff::span;
+use crate::syntax::typed::Typed;
 use itertools::Itertools;
 use ruff_python_ast::ExprCall;
 use rustc_hash::FxHashSet;
 use std::borrow::Cow;
-
-/// How far lists within lists are followed. A list can be made to hold itself.
-const DEEPEST_LIST: usize = 4;
-const MOST_SHOWN: usize = 2_000;
 
 /// An `invarspec` or an `ltlspec`.
 pub struct Spec<'a> {
@@ -53,7 +51,11 @@ impl<'a> Lowering<'a, '_> {
     }
 
     pub fn spec(&mut self, name: &'a str, call: &'a ExprCall) {
-        if name == "postcondition" { self.postcondition(call) } else { self.watch(name, call) }
+        match name {
+            _ if self.block.leaves_to_its_function(span(call)) => {}
+            "postcondition" => self.postcondition(call),
+            _ => self.watch(name, call),
+        }
     }
 
     /// Records a spec that is about whole runs, once for each call of the function that it is in.
@@ -61,9 +63,7 @@ impl<'a> Lowering<'a, '_> {
         let text = self.string(call).map_or("", |string| self.sources.text(string));
         let spec = self.specs.entry(span(call)).or_insert(Spec { name, call, locals: Vec::new(), frames: Vec::new() });
         let Some(frame) = self.frames.last_mut() else { return };
-        let is_separator = |character: char| character.is_ascii() && character != '_' && !character.is_alphanumeric();
-        let words = text.split(is_separator).flat_map(str::split_whitespace);
-        spec.locals = words.filter_map(|word| frame.locals.get(&*identifier(word)).copied()).collect();
+        spec.locals = words(text).filter_map(|word| frame.locals.get(&*word).copied()).collect();
         if !spec.locals.is_empty() {
             spec.frames.push(frame.number);
             frame.is_watched = true;
@@ -72,8 +72,13 @@ impl<'a> Lowering<'a, '_> {
 
     /// A strong postcondition is checked by itself like any other, so a false one before it cannot make it hold.
     fn postcondition(&mut self, call: &ExprCall) {
-        let Some((formula, holds)) = self.condition("postcondition", call) else { return };
+        let Some((formula, holds, differs)) = self.condition("postcondition", call) else { return };
         let at = self.strings.in_file(formula);
+        if !differs.is_false() {
+            let has_differed = Variable::fresh(Sort::Bool);
+            self.flow.step(vec![(has_differed, has_differed.term().or(&differs))]);
+            self.rounding_matters.push((at, has_differed.term()));
+        }
         self.postconditions.insert(span(call), (at, self.caption("postcondition", formula)));
         self.flow.mark_postcondition(at);
         let violated = self.flow.fail_if(holds.not(), FaultKind::Postcondition, at);
@@ -87,21 +92,33 @@ impl<'a> Lowering<'a, '_> {
         }
     }
 
+    /// An `assume` in a function that is called is a claim about that call.
+    pub fn precondition(&mut self, call: &ExprCall) {
+        let (Some((_, holds, _)), Some(frame)) = (self.condition("assume", call), self.frames.last()) else { return };
+        self.flow.fail_if(holds.not(), FaultKind::Precondition, frame.call);
+        self.flow.step(Vec::new());
+    }
+
     /// An assumption is about the initial state, so it cannot name a variable that may have changed since.
     pub fn assumption(&mut self, call: &'a ExprCall, changed: &FxHashSet<&'a str>) -> Option<(Span, Term)> {
-        let (formula, condition) = self.condition("assume", call)?;
+        let (formula, condition, differs) = self.condition("assume", call)?;
         let at = self.strings.in_file(formula);
         let initial = self.flow.initial_values();
-        let is_initial = |variable: Variable| initial.iter().any(|(assigned, _)| *assigned == variable);
+        self.inputs.rounding_matters.extend((!differs.is_false()).then(|| (at, differs.with(&initial))));
+        let is_open = condition.with(&initial).mentions(|variable| !self.inputs.variables.contains(&variable));
         // A condition on a variable always mentions its is-set flag.
         let is_changed = |variable: Variable| {
             changed.iter().any(|name| self.is_set_flags.get(&Slot::Named(BLOCK_FRAME, name)) == Some(&variable))
         };
-        let mut cells = self.variables.iter().filter(|((slot, ..), _)| matches!(slot, Slot::Element(_)));
+        let may_change = |slot: &Slot| match *slot {
+            Slot::Element(site) | Slot::Length(site) | Slot::Contents(site) | Slot::Field(site, _) => {
+                self.inferred.sites[site].has_identity
+            }
+            _ => false,
+        };
+        let mut cells = self.variables.iter().filter(|((slot, ..), _)| may_change(slot));
         let reads_list = cells.any(|(_, &cell)| condition.mentions(|variable| variable == cell));
-        if condition.mentions(|variable| is_changed(variable) || !is_initial(variable))
-            || (reads_list && self.flow.statement_count > 0)
-        {
+        if is_open || condition.mentions(is_changed) || (reads_list && self.flow.statement_count > 0) {
             let error = unsupported(at, "an assumption about a value that the program has worked out");
             self.errors.push(error.help("assume it of the inputs, or use `assert`"));
         }
@@ -127,30 +144,50 @@ impl<'a> Lowering<'a, '_> {
         self.reported(formula(self.sources, string))
     }
 
-    /// A formula about one state, with its span in the string's value.
-    fn condition(&mut self, name: &str, call: &ExprCall) -> Option<(Span, Term)> {
+    /// Reads something as it is written, and then as if `/` and `mod` rounded as in Python.
+    fn with_each_rounding<T>(&mut self, mut read: impl FnMut(&mut Self) -> Read<T>) -> Option<[T; 2]> {
+        let written = read(self);
+        let written = self.reported(written)?;
+        self.rounding = Rounding::Down;
+        let as_in_python = read(self);
+        self.rounding = Rounding::TowardsZero;
+        Some([written, self.reported(as_in_python)?])
+    }
+
+    /// A formula about one state, with its span in the string's value, and the condition that its rounding matters.
+    fn condition(&mut self, name: &str, call: &ExprCall) -> Option<(Span, Term, Term)> {
         let formula = self.formula(name, call)?;
         let sources = self.sources;
-        let read = Reader::new(sources, self, false).condition(&formula);
-        self.reported(read).map(|(condition, _)| (formula.span, condition))
+        let [(written, _), (as_in_python, _)] =
+            self.with_each_rounding(|this| Reader::new(sources, this, false).condition(&formula))?;
+        let differs = written.equals(&as_in_python).not();
+        Some((formula.span, written, differs))
     }
 
     /// The block's `invarspec`s and `ltlspec`s, and then the given properties.
     pub fn questions(&mut self, given: &[&Item]) -> Vec<Question> {
         let sources = self.sources;
-        let mut results = Vec::new();
+        let mut questions = Vec::new();
         for (name, call) in self.specs.values().map(|spec| (spec.name, spec.call)).collect_vec() {
             let Some(formula) = self.formula(name, call) else { continue };
             let kind = if name == "ltlspec" { ClaimKind::Linear } else { ClaimKind::Invariant };
-            let at = self.strings.in_file(formula.span);
-            let text = self.caption(name, formula.span);
-            let result = question(sources, self, (at, &Claim { kind, norms: None, formula }), given, false);
-            results.push(result.map(|question| Question { text, ..question }));
+            let (at, text) = (self.strings.in_file(formula.span), self.caption(name, formula.span));
+            let claim = Claim { kind, norms: None, formula };
+            if let Some([written, as_in_python]) =
+                self.with_each_rounding(|this| question(sources, this, (at, &claim), given, false))
+            {
+                let differs = Term::any(
+                    written.atoms.iter().zip(&as_in_python.atoms).map(|(one, other)| one.equals(other).not()),
+                );
+                self.rounding_matters.extend((!differs.is_false()).then_some((at, differs)));
+                questions.push(Question { text, ..written });
+            }
         }
         for claim in claims(given) {
-            results.push(question(sources, self, claim, given, false));
+            let read = question(sources, self, claim, given, false);
+            questions.extend(self.reported(read));
         }
-        results.into_iter().filter_map(|result| self.reported(result)).collect()
+        questions
     }
 
     /// The slots that a name in a formula may mean, of which at most one has a value at a time.
@@ -171,75 +208,74 @@ impl<'a> Lowering<'a, '_> {
         }
     }
 
-    /// A value as formulas see it. `None` for a list whose length is not a constant.
-    fn meaning(&mut self, value: Value, depth: usize) -> Option<Meaning> {
-        Some(match value {
-            Value::Bool(term) => Meaning::Truth(term),
-            Value::List(..) => {
-                let length = self.length(&value, Span::NOWHERE);
-                let length = Meaning::Number(length).constant().filter(|_| depth < DEEPEST_LIST)?;
-                let mut elements = Vec::new();
-                for (index, (_, element)) in (0..).zip(self.elements(&value)) {
-                    let element = self.meaning(element, depth + 1)?;
-                    // Each element also has a negative index.
-                    elements.extend([(index, element.clone()), (index - length, element)]);
-                }
-                Meaning::Array(elements)
+    /// A value as formulas see it. `None` for a list of lists whose length varies.
+    fn meaning(&mut self, value: Value, depth: usize, at: Span) -> Option<Meaning> {
+        let parts = match value {
+            Value::Bool(term) => return Some(Meaning::Truth(term)),
+            Value::Int(_) | Value::Unknown => return Some(Meaning::Number(value.term(Sort::Int))),
+            _ if depth == DEEPEST_LIST => return None,
+            Value::Record(..) => self.fields(&value, at).into_iter().map(|(_, field)| field).collect_vec(),
+            _ if let Some(elements) =
+                self.elements(&value).filter(|all| all.iter().all(|(exists, _)| exists.is_true())) =>
+            {
+                elements.into_iter().map(|(_, element)| element).collect()
             }
-            other => Meaning::Number(other.term(Sort::Int)),
-        })
-    }
-
-    fn named_slots(&self) -> Vec<(Slot<'a>, &'a str)> {
-        let named = |&slot: &Slot<'a>| match slot {
-            Slot::Named(_, name) => Some((slot, name)),
-            _ => None,
+            _ => {
+                let elements = self.sequence(&value, at);
+                let kind = Some(elements.element.kind()).filter(|kind| kind.sites().is_none())?;
+                let list = Typed::list(&elements.length, |index| elements.at(index).term(kind.sort()));
+                return Some(FormulaValue::from(list).value);
+            }
         };
-        self.inferred.kinds.keys().filter_map(named).collect()
-    }
-
-    /// The variables and list elements that a counterexample shows, each list expanded in its position.
-    pub fn shown(&mut self) -> Vec<Shown> {
-        let mut stack = Vec::new();
-        for (slot, name) in self.named_slots().into_iter().rev() {
-            stack.push((name.to_owned(), self.is_set_flag(slot).term(), self.read(slot), 0));
+        let length = parts.len() as i64;
+        let mut elements = Vec::new();
+        for (index, part) in (0..).zip(parts) {
+            let element = self.meaning(part, depth + 1, at)?;
+            // Each element also has a negative index.
+            elements.extend([(index, element.clone()), (index - length, element)]);
         }
-        let mut shown = Vec::new();
-        while let Some((name, exists, value, depth)) = stack.pop() {
-            match value {
-                Value::Bool(value) | Value::Int(value) => shown.push(Shown { name, exists, value }),
-                Value::List(..) if depth < DEEPEST_LIST && shown.len() + stack.len() < MOST_SHOWN => {
-                    for (index, (is_in_range, element)) in self.elements(&value).into_iter().enumerate().rev() {
-                        stack.push((format!("{name}[{index}]"), exists.and(&is_in_range), element, depth + 1));
-                    }
-                }
-                _ => {}
-            }
-        }
-        shown
+        Some(Meaning::Array(elements))
     }
 
-    /// Readable names for state variables, for exports.
-    pub fn names(&self, shown: &[Shown]) -> Vec<(Variable, String)> {
-        let values = shown.iter().filter_map(|entry| Some((entry.value.variable()?, entry.name.clone())));
-        let name_flag = |(slot, name)| Some((*self.is_set_flags.get(&slot)?, format!("{name}_is_set")));
-        let flags = self.named_slots().into_iter().filter_map(name_flag);
-        values.chain(flags).unique_by(|(variable, _)| *variable).collect()
-    }
-}
-
-impl<'a> Scope<'a> for Lowering<'a, '_> {
-    fn value(&mut self, _: &str, at: Span) -> Read<Option<FormulaValue>> {
-        let mut slots = self.slots_named(at);
+    /// The value of `name` or `name.field` in a formula, with the condition that it has one.
+    fn named_value(&mut self, at: Span) -> Option<(Term, Value)> {
+        let mut path = self.sources.text(at).split('.');
+        let root = path.next()?;
+        let root_span = Span { end: at.start + root.len() as u32, ..at };
+        let mut slots = self.slots_named(root_span);
         slots.retain(|&slot| self.kind(slot) != Kind::Unknown);
         let candidates = slots.into_iter().map(|slot| (self.is_set_flag(slot).term(), self.read(slot))).collect_vec();
         let whichever_is_set = |(first_is_set, first): (Term, Value), (second_is_set, second): (Term, Value)| {
             (first_is_set.or(&second_is_set), self.select(&first_is_set, first, second, at))
         };
-        let Some((is_set, value)) = candidates.into_iter().tree_reduce(whichever_is_set) else { return Ok(None) };
-        let meaning =
-            self.meaning(value, 0).ok_or_else(|| unsupported(at, "a formula about a list whose length varies"))?;
+        let variable = candidates.into_iter().tree_reduce(whichever_is_set);
+        let (is_set, mut value) = variable
+            .or_else(|| Some((Term::truth(true), self.module_constant(self.resolve(root), self.block.span)?)))?;
+        for name in path {
+            (_, value) = self.fields(&value, at).into_iter().find(|(field, _)| *field == name)?;
+        }
+        Some((is_set, value))
+    }
+}
+
+impl<'a> Scope<'a> for Lowering<'a, '_> {
+    fn value(&mut self, _: &str, at: Span) -> Read<Option<FormulaValue>> {
+        let Some((is_set, value)) = self.named_value(at) else {
+            let root = self.sources.text(at).split('.').next().unwrap_or_default();
+            if self.kind(self.slot(root)) == Kind::Unknown {
+                self.reject_parameter(root, at);
+            }
+            return Ok(None);
+        };
+        let meaning = self
+            .meaning(value, 0, at)
+            .ok_or_else(|| unsupported(at, "a formula about a list of lists whose length varies"))?;
         Ok(Some(FormulaValue::from(meaning).with_fault(is_set.not(), FaultKind::Unset, at)))
+    }
+
+    fn address(&mut self, at: Span) -> Option<Elaborated<Term>> {
+        let (is_set, value) = self.named_value(at)?;
+        Some(Elaborated::from(self.address_of(&value)?).with_fault(is_set.not(), FaultKind::Unset, at))
     }
 
     fn known(&self) -> Vec<String> {
@@ -247,7 +283,15 @@ impl<'a> Scope<'a> for Lowering<'a, '_> {
         visible.map(|(_, name)| name.into()).collect()
     }
 
-    fn truncates(&self) -> bool {
+    fn has_sequences(&self) -> bool {
         true
+    }
+
+    fn indexes_from_end(&self) -> bool {
+        true
+    }
+
+    fn rounding(&self) -> Rounding {
+        self.rounding
     }
 }

@@ -1,40 +1,23 @@
 //! Control flow. Each statement that is executed, and each test of a loop or a branch, is one step.
 
-use super::calls::Callee;
-use super::slots::Value;
+use super::assignments::is_only_names;
+use super::iteration::Round;
 use super::{Loop, Lowering};
 use crate::base::diagnostic::{Code, Diagnostic};
 use crate::base::limits::{PROGRAM_SIZE, deeper};
 use crate::base::source::Span;
-use crate::engine::logic::{Sort, Term};
 use crate::engine::prover::system::Location;
-use crate::lang::python::syntax::survey::{ASSUME, SPECS, callee, is_pynuxmv};
+use crate::lang::python::syntax::survey::{ASSUME, SPECS, callee};
 use crate::syntax::fault::FaultKind;
 use crate::syntax::ruff::span;
-use itertools::Itertools;
-use ruff_python_ast::{Expr, ExprCall, Stmt, StmtFor, StmtIf, StmtWhile};
-
-/// A `for` loop as a counter. Over a list, the counter is the index.
-struct Iteration {
-    start: Value,
-    stop: Term,
-    step: Term,
-    list: Option<Value>,
-}
-
-fn int(value: i32) -> Value {
-    Value::Int(Term::integer(value))
-}
+use ruff_python_ast::{Expr, Stmt, StmtFor, StmtIf, StmtWhile};
 
 impl<'a> Lowering<'a, '_> {
-    /// A statement that is not within another. Only here may a function be defined, or pynuXmv be imported.
+    /// A statement that is not within another. Only here may a function or a dataclass be defined.
     pub fn top_statement(&mut self, statement: &'a Stmt) {
         match statement {
             Stmt::FunctionDef(function) => self.define(function),
-            Stmt::ImportFrom(import)
-                if import.module.as_ref().is_some_and(|module| is_pynuxmv(module) || module == "__future__")
-                    && import.names.iter().all(|alias| alias.asname.is_none()) => {}
-            Stmt::Import(import) if import.names.iter().all(|alias| is_pynuxmv(&alias.name)) => {}
+            Stmt::ClassDef(class) => _ = self.dataclass(class),
             _ => self.statement(statement),
         }
     }
@@ -49,8 +32,15 @@ impl<'a> Lowering<'a, '_> {
         match statement {
             // Inlining can grow exponentially. The limit is reported when the pass ends.
             _ if self.flow.size > PROGRAM_SIZE => {}
-            // A declaration, a docstring and a spec are not steps.
+            // A declaration, an import, a docstring and a spec are not steps.
             Stmt::Global(_) => {}
+            Stmt::Import(_) | Stmt::ImportFrom(_) if self.block.is_harmless_import(statement) => {}
+            Stmt::Expr(line)
+                if let (Expr::Call(call), Some(ASSUME)) = (&*line.value, callee(&line.value))
+                    && !self.frames.is_empty() =>
+            {
+                self.precondition(call)
+            }
             Stmt::Expr(line) if line.value.is_string_literal_expr() => {}
             Stmt::Expr(line)
                 if let Expr::Call(call) = &*line.value
@@ -74,6 +64,12 @@ impl<'a> Lowering<'a, '_> {
             Stmt::Assign(_) | Stmt::AugAssign(_) => return self.assignment(statement),
             Stmt::AnnAssign(annotated) if annotated.value.is_some() => return self.assignment(statement),
             Stmt::Return(exit) if !self.frames.is_empty() => return self.return_statement(exit.value.as_deref()),
+            Stmt::Return(exit) if self.block.function.is_some() => {
+                exit.value.iter().for_each(|value| self.discard(value));
+                return self.end_run();
+            }
+            // No block can catch it, so what it raises plays no part.
+            Stmt::Raise(_) => return self.end_run(),
             Stmt::Break(_) | Stmt::Continue(_) if let Some(&Some(targets)) = self.loops.last() => {
                 self.flow.step(Vec::new());
                 let target = if statement.is_break_stmt() { targets.on_break } else { targets.on_continue };
@@ -97,6 +93,9 @@ impl<'a> Lowering<'a, '_> {
                 self.expression(&line.value);
             }
             Stmt::Pass(_) => {}
+            Stmt::Import(_) | Stmt::ImportFrom(_) => {
+                self.unsupported(at, "an import that may replace another of the file's names");
+            }
             Stmt::AnnAssign(_) => {
                 self.unsupported(at, "an input within another statement");
             }
@@ -108,7 +107,12 @@ impl<'a> Lowering<'a, '_> {
         self.flow.step(Vec::new());
     }
 
-    /// Reports a statement by its first word, such as `import`.
+    fn end_run(&mut self) {
+        self.flow.step(Vec::new());
+        self.flow.current = self.flow.new_location();
+    }
+
+    /// Reports a statement by its first word, such as `try`.
     fn unsupported_keyword(&mut self, at: Span) {
         let word = self.sources.text(at).split(|character: char| !character.is_alphabetic()).next().unwrap_or_default();
         let what = if word.is_empty() { "a decorator".into() } else { format!("`{word}`") };
@@ -150,86 +154,25 @@ impl<'a> Lowering<'a, '_> {
 
     /// The caller has counted the loop in `loop_depth`. `exits` are the locations where the loop's test has failed.
     fn loop_body(&mut self, head: Location, body: &'a [Stmt], exits: &[Location], else_body: &'a [Stmt]) {
-        let exhausted = self.flow.new_location();
         let after = self.flow.new_location();
         self.loops.push(Some(Loop { on_continue: head, on_break: after }));
         self.body(body);
         self.loops.pop();
-        self.loop_depth -= 1;
-        self.flow.jump_to(head);
-        for &exit in exits {
-            self.flow.current = exit;
-            self.flow.jump_to(exhausted);
-        }
-        self.flow.current = exhausted;
+        self.end_loop(head, exits);
         self.body(else_body);
         self.flow.jump_to(after);
         self.flow.current = after;
     }
 
-    /// Evaluates what a `for` loop runs over. This happens once, so the body cannot change the bounds.
-    fn iteration(&mut self, over: &'a Expr) -> Iteration {
-        if let Expr::Call(call) = over
-            && callee(over) == Some("range")
-            && matches!(self.callee("range"), Callee::BuiltIn)
-        {
-            return self.range(call);
-        }
-        let list = self.expression(over);
-        let list = self.saved(list, span(over));
-        Iteration { start: int(0), stop: self.length(&list, span(over)), step: Term::integer(1), list: Some(list) }
-    }
-
-    fn range(&mut self, call: &'a ExprCall) -> Iteration {
-        let at = span(call);
-        let arguments = &call.arguments.args;
-        let mut values = self.operands(&arguments.iter().collect_vec());
-        for (value, argument) in values.iter_mut().zip(arguments) {
-            *value = Value::Int(self.number(value, span(argument)));
-        }
-        let bounds = match (&values[..], call.arguments.keywords.is_empty()) {
-            ([stop], true) => [int(0), stop.clone(), int(1)],
-            ([start, stop], true) => [start.clone(), stop.clone(), int(1)],
-            ([start, stop, step], true) => [start.clone(), stop.clone(), step.clone()],
-            _ => [self.wrong_arguments(at, "range", "one to three arguments"), int(0), int(1)],
-        };
-        let is_step_zero = bounds[2].term(Sort::Int).equals(&Term::integer(0));
-        self.fail_if(&is_step_zero, FaultKind::ZeroStep, arguments.last().map_or(at, span));
-        let [start, stop, step] = bounds.map(|bound| self.saved(bound, at));
-        Iteration { start, stop: stop.term(Sort::Int), step: step.term(Sort::Int), list: None }
-    }
-
-    /// The first test is part of the step that starts the loop, and each later one is a step, so there are two copies.
     fn for_loop(&mut self, repeated: &'a StmtFor) {
         let at = span(repeated);
-        let counter = self.temporary();
         self.flow.begin(at);
-        let Iteration { start, stop, step, list } = self.iteration(&repeated.iter);
-        let assignments = self.write(counter, &start, at);
-        self.flow.step(assignments);
-
-        let head = self.flow.new_location();
-        let body = self.flow.new_location();
-        let index = self.read(counter).term(Sort::Int);
-        let has_more = Term::integer(0).below(&step).choose(&index.below(&stop), &stop.below(&index));
-        let first_exit = self.flow.branch(has_more.clone());
-        self.flow.jump_to(body);
-        self.flow.current = head;
-        self.flow.begin(at);
-        let later_exit = self.flow.branch(has_more);
-        self.flow.jump_to(body);
-
-        self.flow.current = body;
-        let value = match list {
-            Some(list) => self.element_at(&list, &index, span(&*repeated.iter)),
-            None => Value::Int(index.clone()),
-        };
-        let mut assignments = self.write(counter, &Value::Int(index.plus(&step)), at);
+        let iterable = self.iterable(&repeated.iter, true);
+        let Round { item, mut assignments, head, exits } = self.begin_loop(&iterable, at, span(&*repeated.iter));
         // A target such as `xs[i]` is assigned after the counter has moved on.
-        let value = if repeated.target.is_name_expr() { value } else { self.saved(value, at) };
-        self.loop_depth += 1;
-        self.assign(&repeated.target, value, &mut assignments);
+        let item = if is_only_names(&repeated.target) { item } else { self.saved(item, at) };
+        self.assign(&repeated.target, item, &mut assignments);
         self.flow.step(assignments);
-        self.loop_body(head, &repeated.body, &[first_exit, later_exit], &repeated.orelse);
+        self.loop_body(head, &repeated.body, &exits, &repeated.orelse);
     }
 }

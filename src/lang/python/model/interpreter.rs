@@ -146,7 +146,7 @@ pub struct Machine<A: Arithmetic> {
 impl<A: Arithmetic> Machine<A> {
     pub fn new(program: &Program, inputs: &[Value], watched: &[Term]) -> Option<Machine<A>> {
         // The inputs take the first slots, and each other variable gets one when it is first met.
-        let variables = RefCell::new(program.inputs.iter().copied().collect::<IndexSet<Variable>>());
+        let variables = RefCell::new(program.inputs.variables.iter().copied().collect::<IndexSet<Variable>>());
         let slot = |variable| variables.borrow_mut().insert_full(variable).0;
         let watched_variables: IndexSet<Variable> = watched.iter().flat_map(Term::variables).collect();
         let compile = |edge: &Edge| CompiledEdge::new(edge, &slot, &watched_variables);

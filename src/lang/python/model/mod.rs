@@ -1,9 +1,10 @@
 //! A sequential program as a control-flow graph. Once its inputs are chosen, a program has a single run.
 
+mod guesses;
 pub mod interpreter;
 
 use crate::base::source::Span;
-use crate::engine::logic::{Term, Variable};
+use crate::engine::logic::{Operator, Sort, Term, Variable};
 use crate::engine::prover::system::{Location, System, Transition};
 use crate::engine::temporal::Question;
 use crate::engine::temporal::symbolic::{Observed, Position};
@@ -29,7 +30,7 @@ pub struct Edge {
 
 impl Edge {
     /// Its assignments, with the store expanded to a conditional assignment for each cell.
-    fn expanded_assignments(&self) -> Vec<(Variable, Term)> {
+    pub fn expanded_assignments(&self) -> Vec<(Variable, Term)> {
         let mut assignments = self.assignments.clone();
         if let Some(Store { cells, address, value }) = &self.store {
             for &(cell_address, cell) in cells {
@@ -62,21 +63,68 @@ impl Node {
     }
 }
 
-/// A variable or a list element, as counterexamples show it.
+/// A variable or a part of one, as counterexamples show it.
+#[derive(Clone)]
 pub struct Shown {
     pub name: String,
     /// The condition under which it has a value.
     pub exists: Term,
+    /// For a list of any length, its contents.
     pub value: Term,
+    /// The length of such a list, and the sort of its elements.
+    pub list: Option<(Term, Sort)>,
 }
 
+impl Shown {
+    pub fn scalar(name: String, exists: Term, value: Term) -> Shown {
+        Shown { name, exists, value, list: None }
+    }
+}
+
+#[derive(Clone, Default)]
+pub struct Inputs {
+    pub variables: Vec<Variable>,
+    /// The length and the contents of each list among them, with the sort of its elements.
+    pub lists: Vec<(Variable, Variable, Sort)>,
+    /// What they satisfy, and where that is written.
+    pub assumptions: Vec<(Span, Term)>,
+    /// For each assumption that divides, the condition that Python's rounding would give it another value.
+    pub rounding_matters: Vec<(Span, Term)>,
+}
+
+impl Inputs {
+    /// What their types say of them. A list keeps a Boolean as 0 or 1.
+    pub fn domain(&self) -> Term {
+        let [zero, one] = [0, 1].map(Term::integer);
+        let of_list = |&(length, contents, sort): &(Variable, Variable, Sort)| {
+            let is_bit = |index: &Term| {
+                let element = element_of(&contents.term(), index);
+                zero.at_most(&element).and(&element.at_most(&one))
+            };
+            let has_elements = if sort == Sort::Bool { Term::every(&length.term(), is_bit) } else { Term::truth(true) };
+            zero.at_most(&length.term()).and(&has_elements)
+        };
+        Term::all(self.lists.iter().map(of_list))
+    }
+}
+
+/// An element of a list of any length.
+pub fn element_of(contents: &Term, index: &Term) -> Term {
+    contents.binary(Operator::Element { part: 0, sort: Sort::Int }, index)
+}
+
+#[derive(Clone)]
 pub struct Program {
     pub span: Span,
     /// The nodes, by location. Runs start at location 0, with the inputs chosen and all other variables zero or false.
     pub nodes: Vec<Node>,
-    pub inputs: Vec<Variable>,
-    /// What the inputs satisfy, and where that is written.
-    pub assumptions: Vec<(Span, Term)>,
+    pub inputs: Inputs,
+    /// The variables that hold the length of a list.
+    pub lengths: Vec<Variable>,
+    /// Likely loop invariants.
+    pub hints: Vec<Term>,
+    /// For each spec that divides, a condition on the state: that Python's rounding would have given it another value.
+    pub rounding_matters: Vec<(Span, Term)>,
     pub shown: Vec<Shown>,
     /// Readable names for those state variables that have one.
     pub names: Vec<(Variable, String)>,
@@ -88,7 +136,17 @@ pub struct Program {
 
 impl Program {
     pub fn assumed(&self) -> Term {
-        Term::all(self.assumptions.iter().map(|(_, term)| term.clone()))
+        Term::all(self.inputs.assumptions.iter().map(|(_, term)| term.clone()).chain([self.inputs.domain()]))
+    }
+
+    /// Whether it has a list of any length.
+    pub fn has_sequences(&self) -> bool {
+        let terms = self.nodes.iter().flat_map(|node| &node.edges).flat_map(|edge| {
+            let stored = edge.store.iter().flat_map(|store| [&store.address, &store.value]);
+            edge.assignments.iter().map(|(_, value)| value).chain(stored).chain([&edge.guard])
+        });
+        !self.lengths.is_empty()
+            || terms.chain(self.questions.iter().flat_map(|question| &question.atoms)).any(Term::has_sequences)
     }
 
     /// The program as a transition system. A first transition chooses the inputs, so every location is one higher.
@@ -111,8 +169,9 @@ impl Program {
             }
         }
         let numbered = |(index, input): (usize, &Variable)| Variable::numbered(index, input.sort());
-        let chosen: Vec<Variable> = self.inputs.iter().enumerate().map(numbered).collect();
-        let assignments: Vec<_> = self.inputs.iter().copied().zip(chosen.iter().map(|value| value.term())).collect();
+        let chosen: Vec<Variable> = self.inputs.variables.iter().enumerate().map(numbered).collect();
+        let assignments: Vec<_> =
+            self.inputs.variables.iter().copied().zip(chosen.iter().map(|value| value.term())).collect();
         let guard = self.assumed().with(&assignments);
         let first = Transition { chosen, guard, assignments, ..Transition::plain(0, 0) };
         System::new(self.nodes.len(), transitions).with_start(first)
@@ -131,16 +190,9 @@ impl Program {
             system: self.system(),
             positions: [None].into_iter().chain(self.nodes.iter().map(position)).collect(),
             halted: vec![false; atoms.len()],
-            written_invariants: self.hints(),
-            has_one_start: self.inputs.is_empty(),
+            written_invariants: self.likely_invariants(),
+            has_one_start: self.inputs.variables.is_empty(),
             may_diverge: false,
         }
-    }
-
-    /// Candidate invariants for the prover. What the author claims is often the invariant that proves it.
-    pub fn hints(&self) -> Vec<Term> {
-        let is_flag = |variable| self.nodes.iter().any(|node| node.true_flags.contains(&variable));
-        let atoms = self.questions.iter().flat_map(|question| &question.atoms);
-        atoms.map(|atom| atom.substitute(&mut |variable| is_flag(variable).then(|| Term::truth(true)))).collect()
     }
 }

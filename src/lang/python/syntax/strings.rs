@@ -110,3 +110,9 @@ fn escape_length(text: &str) -> Option<usize> {
         _ => return None,
     })
 }
+
+/// The names in some code or a formula, with the other words that look like names.
+pub fn words(text: &str) -> impl Iterator<Item = Cow<'_, str>> {
+    let is_separator = |character: char| character.is_ascii() && character != '_' && !character.is_alphanumeric();
+    text.split(is_separator).flat_map(str::split_whitespace).map(identifier)
+}

@@ -4,13 +4,35 @@ use crate::base::limits::{NESTING, deeper};
 use crate::base::source::Span;
 use crate::syntax::ruff::span;
 use ruff_python_ast::visitor::{Visitor, walk_expr, walk_stmt};
-use ruff_python_ast::{Alias, Decorator, Expr, ExprCall, ExprContext, Stmt};
+use ruff_python_ast::{Alias, Comprehension, Decorator, Expr, ExprCall, ExprContext, Operator, Stmt};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub const SPECS: [&str; 3] = ["ltlspec", "invarspec", "postcondition"];
 pub const MARKERS: [&str; 2] = ["start_nuxmv", "end_nuxmv"];
 pub const ASSUME: &str = "assume";
-pub const BUILT_IN: [&str; 5] = ["abs", "len", "max", "min", "range"];
+/// The built-in functions that a block can call.
+pub const BUILT_IN: [&str; 17] = [
+    "abs",
+    "all",
+    "any",
+    "bool",
+    "divmod",
+    "enumerate",
+    "int",
+    "len",
+    "list",
+    "max",
+    "min",
+    "print",
+    "range",
+    "reversed",
+    "sorted",
+    "sum",
+    "zip",
+];
+/// Those whose result can only be iterated over.
+pub const ITERATORS: [&str; 4] = ["enumerate", "range", "reversed", "zip"];
+const WITH_EFFECTS: [&str; 3] = ["list", "print", "sorted"];
 
 /// The function that a call names, also as `module.name` if it is one of pynuXmv's.
 pub fn callee(expression: &Expr) -> Option<&str> {
@@ -63,10 +85,10 @@ pub struct Survey<'a> {
     pub decorators: FxHashSet<Span>,
     /// How often each name is assigned.
     pub stores: FxHashMap<&'a str, usize>,
-    /// The names that running it assigns. Running a `def` assigns none of those in its body.
+    /// The names that running it assigns. Running a `def` or a `class` assigns none of those in its body.
     pub targets: Vec<&'a str>,
     pub reads_names: bool,
-    /// Whether evaluating it allocates a list or calls a function that is not built in.
+    /// Whether evaluating it may take steps of its own: to make a list, to loop, or to call a function that is not built in.
     pub has_effects: bool,
     /// The first node that is nested too deeply. The walk does not go below it.
     pub too_deep: Option<Span>,
@@ -125,9 +147,17 @@ impl<'a> Visitor<'a> for Survey<'a> {
         }
         let targets_before = self.targets.len();
         self.descend(span(statement), |survey| walk_stmt(survey, statement));
-        if statement.is_function_def_stmt() {
+        if statement.is_function_def_stmt() || statement.is_class_def_stmt() {
             self.targets.truncate(targets_before);
         }
+    }
+
+    /// Its variables are its own.
+    fn visit_comprehension(&mut self, clause: &'a Comprehension) {
+        let (targets, stores) = (std::mem::take(&mut self.targets), std::mem::take(&mut self.stores));
+        self.visit_expr(&clause.target);
+        (self.targets, self.stores) = (targets, stores);
+        [&clause.iter].into_iter().chain(&clause.ifs).for_each(|part| self.visit_expr(part));
     }
 
     fn visit_decorator(&mut self, decorator: &'a Decorator) {
@@ -146,8 +176,14 @@ impl<'a> Visitor<'a> for Survey<'a> {
                 self.directives.push((name, call))
             }
             (Expr::List(_) | Expr::Call(_), name) => {
-                self.has_effects |= name.is_none_or(|name| !BUILT_IN.contains(&name))
+                self.has_effects |= name.is_none_or(|name| !BUILT_IN.contains(&name) || WITH_EFFECTS.contains(&name))
             }
+            (Expr::ListComp(_) | Expr::Slice(_), _) => self.has_effects = true,
+            (Expr::Generator(generator), _) => {
+                self.has_effects |=
+                    !matches!(&generator.generators[..], [only] if only.ifs.is_empty() && !only.is_async)
+            }
+            (Expr::BinOp(power), _) if power.op == Operator::Pow => self.has_effects |= !power.right.is_literal_expr(),
             _ => {}
         }
         self.descend(span(expression), |survey| walk_expr(survey, expression));

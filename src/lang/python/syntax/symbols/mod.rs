@@ -18,7 +18,8 @@ mod builder;
 pub use builder::captured_name;
 
 use crate::base::source::Span;
-use ruff_python_ast::{Stmt, StmtImportFrom};
+use crate::syntax::ruff::span;
+use ruff_python_ast::{Alias, Expr, Stmt, StmtImportFrom};
 use rustc_hash::FxHashMap;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -228,6 +229,33 @@ impl<'a> SymbolTable<'a> {
     /// The occurrences that bind a variable, in source order, including those under `global` or `nonlocal`.
     pub fn bindings(&self, symbol: Symbol<'a>) -> impl Iterator<Item = &Occurrence<'a>> {
         self.bindings.get(&symbol).into_iter().flatten().map(|&index| &self.occurrences[index])
+    }
+
+    /// Whether the expression can only be this member of a module, as `List` and `typing.List` can after an import.
+    pub fn is_member_of(&self, expression: &Expr, module: &str, member: &str) -> bool {
+        let is_from_module = |import: &StmtImportFrom| import.level == 0 && import.module.as_deref() == Some(module);
+        let (name, is_module) = match expression {
+            Expr::Attribute(dotted) if dotted.attr.as_str() == member => (&*dotted.value, true),
+            _ => (expression, false),
+        };
+        let Expr::Name(name) = name else { return false };
+        let symbol = self.resolve(self.scope_at(span(name)), name.id.as_str());
+        let imports = |binding: &Occurrence| {
+            let binds = |aliases: &[Alias], wanted: &str| {
+                aliases.iter().any(|alias| span(alias).contains(binding.span) && alias.name.as_str() == wanted)
+            };
+            match binding.statement {
+                Stmt::Import(import) => is_module && binds(&import.names, module),
+                Stmt::ImportFrom(import) => !is_module && is_from_module(import) && binds(&import.names, member),
+                _ => false,
+            }
+        };
+        match self.bindings.get(&symbol) {
+            Some(bindings) => bindings.iter().all(|&index| imports(&self.occurrences[index])),
+            None => {
+                !is_module && symbol.name == member && self.star_imports.iter().any(|import| is_from_module(import))
+            }
+        }
     }
 
     pub fn is_bound(&self, symbol: Symbol<'a>) -> bool {

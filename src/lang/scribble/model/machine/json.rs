@@ -154,6 +154,7 @@ fn symbol(operator: Operator) -> &'static str {
         Operator::Some => "some",
         Operator::Sum => "sum",
         Operator::Greatest => "greatest",
+        Operator::Table => "table",
         Operator::Index(_) => "index",
     }
 }

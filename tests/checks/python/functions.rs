@@ -1,0 +1,106 @@
+//! Functions that are checked where they stand, for all their arguments.
+
+use crate::support::python;
+use scribble_check::Verdict;
+
+/// The first claim is proved at the end of the function, and the second is refuted.
+#[track_caller]
+fn tells_apart(function: &str, right: &str, wrong: &str) {
+    python(&format!("{function}\n  postcondition('{right}', False)")).is_proved();
+    python(&format!("{function}\n  postcondition('«{wrong}»', False)")).fails("property-fails");
+}
+
+#[test]
+fn parameters_are_inputs_and_constants_are_seen() {
+    let clamp =
+        "TOP = 2 ** 8 - 1\ndef clamp(x: int, low: int = 0):\n  assume('low <= TOP')\n  r = max(low, min(x, TOP))";
+    tells_apart(clamp, "low <= r <= 255", "0 <= r");
+    python("def f(x: int):\n  start_nuxmv()\n  y = abs(x)\n  postcondition('y >= x', False)\n  end_nuxmv()")
+        .is_proved();
+    python("def f(name: str, x: int):\n  postcondition('x * x >= 0', False)").is_proved();
+    python("def f(name: str):\n  n = len(«name»)\n  postcondition('n >= 0', False)").fails("unsupported");
+}
+
+#[test]
+fn raise_ends_the_run_and_print_is_passed_over() {
+    let checked = "import math\ndef f(n: int):\n  if n < 1:\n    raise ValueError(f'{n} is small')\n  print('n is', n)";
+    tells_apart(checked, "n > 0", "n > 1");
+    python("def f(n: int):\n  print(«1 // n»)\n  postcondition('TRUE', False)").fails("division-by-zero");
+}
+
+#[test]
+fn tuples_are_values() {
+    let split = "def f(seconds: int):\n  parts = divmod(seconds, 60)\n  minutes, rest = parts";
+    tells_apart(split, "60 * minutes + rest == seconds and parts[1] >= 0", "minutes >= 0");
+}
+
+#[test]
+fn a_loop_over_a_list_is_proved_for_every_length() {
+    let largest =
+        "def f(xs: list[int]):\n  assume('len(xs) > 0')\n  best = xs[0]\n  for x in xs:\n    best = max(best, x)";
+    tells_apart(largest, "best in xs and all(x <= best for x in xs)", "best >= 0");
+    let total = "def f(xs: list[int]):\n  total = 0\n  for x in xs:\n    total += x";
+    tells_apart(total, "total == sum(xs)", "len(xs) < 9 or total != 100");
+    let drain = "def f(xs: list[int]):\n  n = len(xs)\n  out = []\n  while xs:\n    out.append(xs.pop())";
+    tells_apart(drain, "len(out) == n", "len(out) == len(xs)");
+}
+
+#[test]
+fn slices_comprehensions_and_equality_are_read() {
+    tells_apart("def f(xs: list[int], k: int):\n  same = xs[:k] + xs[k:] == xs", "same", "not same");
+    let positives = "def f(xs: list[int]):\n  ys = [x for x in xs if x > 0]";
+    tells_apart(positives, "0 not in ys and len(ys) <= len(xs)", "len(ys) == len(xs)");
+    tells_apart("def f(xs: list[int]):\n  b = any(x < 0 for x in xs)", "b or all(x >= 0 for x in xs)", "b");
+}
+
+#[test]
+fn an_empty_list_has_no_element() {
+    for taken in ["«xs.pop()»", "max(«xs»)", "«xs[-1]»"] {
+        python(&format!("def f(xs: list[int]):\n  x = {taken}\n  postcondition('TRUE', False)")).fails("out-of-range");
+    }
+}
+
+#[test]
+fn an_assumption_is_about_the_argument_though_its_name_is_bound_again() {
+    tells_apart("def f(xs: list[int]):\n  assume('len(xs) == 3')\n  xs = xs[1:]", "len(xs) == 2", "len(xs) == 3");
+}
+
+const ACCOUNT: &str = "from dataclasses import dataclass\n@dataclass\nclass Account:\n  balance: int\n";
+
+#[test]
+fn two_parameters_can_be_one_object() {
+    let pay = |assumed: &str, claim: &str| {
+        python(&format!(
+            "{ACCOUNT}def pay(a: Account, b: Account):\n  assume('{assumed}')\n  before = a.balance
+  a.balance -= 1\n  b.balance += 1\n  postcondition('{claim}', False)"
+        ))
+    };
+    pay("a is not b", "a.balance < before").is_proved();
+    pay("TRUE", "«a.balance < before»").fails("property-fails");
+}
+
+#[test]
+fn a_method_is_checked_for_every_instance() {
+    let method = |claim: &str| {
+        python(&format!("{ACCOUNT}  def double(self):\n    self.balance *= 2\n    postcondition('{claim}', False)"))
+    };
+    method("self.balance != 1").is_proved();
+    method("«self.balance != 2»").fails("property-fails");
+}
+
+#[test]
+fn an_assumption_of_a_called_function_is_a_precondition() {
+    let helper = "def share(n):\n  assume('n > 0')\n  return 12 // n\ndef f(k: int):\n";
+    python(&format!("{helper}  s = share(abs(k) + 1)\n  postcondition('s <= 12', False)")).is_proved();
+    python(&format!("{helper}  s = «share(abs(k))»\n  postcondition('s <= 12', False)")).fails("property-fails");
+}
+
+#[test]
+fn rounding_is_warned_of_only_where_it_can_matter() {
+    let halve = |assumed: &str, claim: &str| {
+        python(&format!("def f(n: int):\n  assume('{assumed}')\n  half = n // 2\n  postcondition('{claim}', False)"))
+    };
+    halve("TRUE", "«n < 0 -> n mod 2 <= 0»").gives(Verdict::Proved, &["rounding"]);
+    halve("n >= 0", "half = n / 2").is_proved();
+    halve("TRUE", "half == n // 2").is_proved();
+}
