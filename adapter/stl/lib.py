@@ -50,7 +50,7 @@ class ProtobufEncoding(Encoding):
 
 class ProtobufBase64Encoding(ProtobufEncoding):
     def SerializeToString(self, values: Any, message_type: Any) -> Any:
-        return base64.b64encode(super().SerializeToString(values, message_type)).decode()
+        return base64.b64encode(super().SerializeToString(values, message_type))
 
     def ParseFromString(self, encoded: Any, message_type: Any) -> Any:
         return super().ParseFromString(base64.b64decode(encoded), message_type)

@@ -28,7 +28,7 @@ pub struct Options {
     pub unfair: bool,
     /// Allow a variable that the sender has not seen, where what it has seen is enough.
     pub infer_knowledge: bool,
-    /// Also give the invariants that were inferred, as notes.
+    /// Also give the invariants that were inferred, as notes, and all the states that satisfy a query.
     pub verbose: bool,
     /// Make errors of the warnings that no comment allows.
     pub denies_warnings: bool,

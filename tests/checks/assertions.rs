@@ -161,3 +161,14 @@ fn products_are_decided_where_they_can_be() {
     body("«@[x > 0 && y > 0 && x * x * x + y * y * y = z * z * z]» m(x: Int, y: Int, z: Int) from A to B;")
         .is_undecided("undecided");
 }
+
+#[test]
+fn a_variable_outlives_its_choice_only_if_every_branch_declares_it() {
+    let choosing = |first: &str, second: &str, last: &str| {
+        body(&format!(
+            "rec Loop {{ choice at A {{ {first} from A to B; }} or {{ {second} from A to B; }} }} {last} from A to C;"
+        ))
+    };
+    choosing("msg(x: Int)", "msg(z: Int)", "msg(«z»)").fails("unknown-variable");
+    choosing("one(z: Int)", "two(z: Int)", "msg(z)").is_proved();
+}

@@ -1,4 +1,4 @@
-use crate::support::{model, run};
+use crate::support::{folder, model, run, run_in};
 use scribble_check::{Property, Report, Verdict};
 
 fn shipped(name: &str) -> Report {
@@ -146,4 +146,35 @@ fn an_invariant_ignores_fairness() {
 #[test]
 fn a_dead_end_does_not_let_one_conjunct_carry_another() {
     model("agents a\nvar x: bool\n«check EG TRUE & X TRUE»").fails("property-fails");
+}
+
+/// A lamp blinks by one agent's move. The other can leave only while it is on.
+const LAMP: &str = "agents ann, bob\nvar on: bool\nvar gone: bool\ninit !on & !gone
+move blink by ann { on := !on; }\nmove idle(a in agents) by a { }\nmove leave by bob when on { gone := TRUE; }\n";
+
+#[test]
+fn fairness_can_name_a_move_or_its_mover() {
+    model(&format!("{LAMP}fairness blink\nltl G F on")).is_proved();
+    model(&format!("{LAMP}fairness next(on) != on\nltl G F on")).is_proved();
+    model(&format!("{LAMP}fairness mover = ann & !idle\nltl G F on")).is_proved();
+    model(&format!("{LAMP}fairness mover = ann\n«ltl G F on»")).fails("property-fails");
+    model(&format!("{LAMP}fairness mover = bob & !idle(bob)\nltl F gone")).is_proved();
+    model(&format!("{LAMP}fairness «blonk»\nltl G F on")).fails("unknown-variable");
+    model(&format!("{LAMP}fairness blink\nltl G F «blink»")).fails("unknown-variable");
+}
+
+#[test]
+fn compassion_binds_a_move_that_is_enabled_only_now_and_then() {
+    model(&format!("{LAMP}fairness blink\nfairness !on | leave\n«ltl F gone»")).fails("property-fails");
+    model(&format!("{LAMP}fairness blink\nCOMPASSION (on, leave)\nltl F gone")).is_proved();
+    // A run on which the lamp stays off asks for nothing.
+    model(&format!("{LAMP}compassion (on, leave)\n«ltl F gone»")).fails("property-fails");
+    model("agents a\nvar compassion: bool\nmove m by a {\ncompassion := TRUE; }\ncheck AX compassion").is_proved();
+}
+
+#[test]
+fn verbose_lists_every_state_of_a_query() {
+    let folder = folder(&[("m.nmc", "agents a\nvar x: 0..29\nmove m by a { }\nquery x >= 5")]);
+    let listed = |arguments: &[&str]| run_in(folder.path(), arguments).output.matches("  x = ").count();
+    assert_eq!((listed(&["m.nmc"]), listed(&["--verbose", "m.nmc"])), (0, 25));
 }

@@ -1,4 +1,5 @@
 mod networks;
+mod transcripts;
 
 use crate::support::{finish, folder, help, process, program, run};
 
@@ -164,10 +165,27 @@ fn a_subordinate_does_nothing_without_its_master() {
 }
 
 #[test]
-fn a_trace_names_the_values_that_a_process_holds() {
+fn a_trace_shows_where_a_process_stands() {
     let folder = folder(&[("p.csp", "P = (c?x -> c!x -> P)\nalpha c = string\n")]);
     let output = finish(&mut program(folder.path(), &["trace", "-av", "p.csp"]), "c.\"a b\"").output;
-    assert_eq!(output, "Tracing: P\nProcess: (c!x -> P)[x = \"a b\"]\nOK\n");
+    assert_eq!(output, "Tracing: P = (c?x -> (c!x -> P))\nProcess: (c!x -> P)\nOK\n");
+}
+
+#[test]
+fn a_process_can_have_plain_values_for_events() {
+    process("P = (1 -> 2 -> P)\nassert RUN integer [T= P").is_proved();
+    process("P string = (\"a\" -> P)\nassert RUN string [T= P").is_proved();
+    process("P integer = (1 -> P)\nQ integer = (2 -> Q)\n«assert P || Q :[deadlock free]»").fails("deadlock");
+    let folder = folder(&[("p.csp", "(l:RUN integer) || RUN string")]);
+    let finished = finish(&mut program(folder.path(), &["trace", "-pv", "p.csp"]), "l.7 \"a\" 7");
+    assert_eq!(finished.output, "Alphabet: {*string*, l.*integer*}\n");
+    assert!(finished.errors.starts_with("cannot accept 7"), "{}", finished.errors);
+}
+
+#[test]
+fn habits_from_cspm_are_explained() {
+    assert!(help(&process("P = a -> P [] «b ->» P").fails("syntax")).contains("`(a -> P) [] (b -> Q)`"));
+    assert!(help(&process("N = «3»\nP = (a -> P)").fails("syntax")).contains("`.cspm`"));
 }
 
 #[test]

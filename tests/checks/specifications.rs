@@ -183,3 +183,10 @@ fn the_graph_can_be_printed() {
 fn empty_pre_states_are_a_warning() {
     specification("module m; transition t { «pre_states» = [] events {} post_states = [] }").warns("likely-typo");
 }
+
+#[test]
+fn a_typed_name_with_a_value_is_a_constant() {
+    let values = "int myInt = 0;\nint myOtherInt = 9001;\nstring myEmptyString = \"\";\nbool myTrueBool = true;\n";
+    module(&format!("{values}event E() = Send(mOne {{ x = myOtherInt; text = myEmptyString; }});")).is_proved();
+    module("int myInt = «true»;").fails("type-mismatch");
+}

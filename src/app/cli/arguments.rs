@@ -167,7 +167,7 @@ pub struct Check {
     /// Check again whenever a file changes
     #[arg(long, conflicts_with = "fix")]
     pub watch: bool,
-    /// Also show the loop invariants that were inferred, and runs that show properties to hold
+    /// Also show the loop invariants that were inferred, runs that show properties to hold, and all the states that satisfy a query
     #[arg(short, long)]
     pub verbose: bool,
 }

@@ -27,7 +27,8 @@ pub fn run(trace: &Trace, output: &mut Output) -> Status {
     }
     let traced = following(&source.path.clone(), || {
         let follow = |stepper: &mut dyn Traced, sources: &Sources| follow(trace, stepper, sources, output);
-        command::trace(&mut Session::new(language, &options, false), source, trace.protocol.as_deref(), follow)
+        let session = &mut Session::new(language, &options, false);
+        command::trace(session, source, trace.protocol.as_deref(), !trace.hide_process, follow)
     });
     match traced.unwrap_or_else(|report| Ok(Err(*report))) {
         Ok(Ok(status)) => status,
@@ -94,7 +95,8 @@ impl Tracer<'_> {
 
     fn describe(&mut self, is_first: bool) -> ControlFlow<Ending> {
         if !self.trace.hide_process {
-            let process = self.stepper.standing(self.sources);
+            let process =
+                if is_first { self.stepper.opening(self.sources) } else { self.stepper.standing(self.sources) };
             self.line(if is_first { "Tracing: " } else { "Process: " }, &process)?;
         }
         if is_first && !self.trace.hide_alphabet {

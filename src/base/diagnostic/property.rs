@@ -42,7 +42,7 @@ pub struct Coalitions {
 pub struct Satisfying {
     /// How many there are.
     pub count: usize,
-    /// The first of them, each as its variables and their values.
+    /// The first ten of them, or all with the option `verbose`, each as its variables and their values.
     pub first: Vec<Vec<(String, Datum)>>,
 }
 

@@ -70,6 +70,15 @@ impl Question {
         }
     }
 
+    /// Adds a justice atom that every state meets, for each of this many constraints that a structure puts on its edges.
+    pub fn assume_edge_fairness(&mut self, constraints: usize) {
+        if constraints > 0 && !self.is_invariant {
+            self.justice.extend(std::iter::repeat_n(self.atoms.len(), constraints));
+            self.atoms.push(Term::truth(true));
+            self.assumes_fairness = true;
+        }
+    }
+
     /// The question that holds if some run meets each of these conditions again and again.
     fn of_some_fair_run(span: Span, conditions: Vec<Term>) -> Question {
         // `TRUE` fails only by the rule that nothing holds for want of a fair run.

@@ -9,6 +9,7 @@ use crate::base::source::Span;
 use crate::engine::temporal::explicit::{DeadEnds, Labelled, Structure, Trail};
 use crate::engine::temporal::smv::Module;
 use crate::engine::temporal::{Evidence, Undecided};
+use crate::lang::Options;
 use fixedbitset::FixedBitSet;
 use std::mem::take;
 use std::slice;
@@ -28,13 +29,14 @@ impl Model {
         &self,
         span: Span,
         deadline: Instant,
-        progress: &dyn Fn(usize),
+        options: &Options,
         answered: &dyn Fn(&[Property], &[Diagnostic]),
     ) -> Findings {
         let mut findings = Findings::default();
-        let space = self.space(span, deadline, progress);
+        let space = self.space(span, deadline, &options.progress);
+        let most_shown = if options.verbose { usize::MAX } else { STATES_SHOWN };
         for asked in &self.asked {
-            let answer = space.as_ref().ok().map(|space| self.answer_one(space, asked, deadline));
+            let answer = space.as_ref().ok().map(|space| self.answer_one(space, asked, deadline, most_shown));
             let (property, diagnostic) = match answer {
                 Some(answer) => answer.unwrap_or_else(|undecided| asked.question.conclude(Err(undecided))),
                 None => (asked.question.property(Verdict::Undecided), None),
@@ -101,6 +103,10 @@ impl Model {
                 space.leaving(state).iter().map(|arc| (arc.to, u64::from(arc.breaks & norms != 0) << arc.owner));
             structure.add_state(initial[state], moves, state as u32);
         }
+        if question.assumes_fairness && !self.step_fairness.is_empty() {
+            let first_bit = question.justice.len() - self.step_fairness.len();
+            structure.fairness = Some(self.edge_fairness(space, &structure, first_bit)?);
+        }
         Ok((structure, atoms))
     }
 
@@ -109,12 +115,13 @@ impl Model {
         space: &Space,
         asked: &Asked,
         deadline: Instant,
+        most_shown: usize,
     ) -> Result<(Property, Option<Diagnostic>), Undecided> {
         let question = &asked.question;
         let (structure, atoms) = self.labelled(space, asked, deadline)?;
         let labelled = Labelled { structure: &structure, atoms: &atoms, question, deadline };
         let (property, diagnostic) = if asked.is_query {
-            self.answer_query(space, &labelled)?
+            self.answer_query(space, &labelled, most_shown)?
         } else if structure.initial.is_clear() {
             let found =
                 Diagnostic::error(Code::Unsatisfiable, question.span, "no state is initial, so this says nothing");
@@ -129,11 +136,16 @@ impl Model {
     }
 
     /// The states that satisfy a query, and a warning if a run can come to a dead end.
-    fn answer_query(&self, space: &Space, labelled: &Labelled) -> Result<(Property, Option<Diagnostic>), Undecided> {
+    fn answer_query(
+        &self,
+        space: &Space,
+        labelled: &Labelled,
+        most_shown: usize,
+    ) -> Result<(Property, Option<Diagnostic>), Undecided> {
         let question = labelled.question;
         let events = |trail: Trail| self.events(space, labelled.structure, trail);
         let answer = labelled.query()?;
-        let shown = answer.satisfying.ones().take(STATES_SHOWN);
+        let shown = answer.satisfying.ones().take(most_shown);
         let first = shown.map(|state| self.describe(space.states[state], None)).collect();
         let satisfying = Some(Satisfying { count: answer.satisfying.count_ones(..), first });
         let warning = answer.dead_end.map(|trail| {

@@ -31,7 +31,7 @@ impl Frontend for Norms {
         let findings = model.answer(
             model.asked.first().map_or(items[0].span, |asked| asked.question.span),
             session.solver.deadline,
-            &session.options.progress,
+            session.options,
             &|properties, diagnostics| session.journal.append(properties, diagnostics),
         );
         report.tally.properties = findings.properties.len();

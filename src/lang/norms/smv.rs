@@ -73,7 +73,8 @@ impl Model {
             space.labels(&self.cells, slice::from_ref(&self.init))?.iter().any(|initial| !initial.is_clear());
         for asked in &self.asked {
             let question = asked.question.clone();
-            if asked.is_query || (asked.norms != norms && is_about_coalitions(asked)) {
+            let needs_step_fairness = question.assumes_fairness && !self.step_fairness.is_empty();
+            if asked.is_query || needs_step_fairness || (asked.norms != norms && is_about_coalitions(asked)) {
                 builder.omit(question.text, Omission::Inexpressible);
             } else if !has_start {
                 builder.ask(question, Runs::None);

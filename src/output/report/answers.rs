@@ -15,6 +15,8 @@ pub fn lines(property: &Property) -> Vec<String> {
             lines.extend(satisfying.first.iter().map(|state| {
                 format!("  {}", state.iter().map(|(name, value)| format!("{name} = {value}")).join(", "))
             }));
+        } else {
+            lines.push("  `--verbose` lists them".into());
         }
     }
     lines.extend(property.coalitions.iter().filter_map(coalitions));

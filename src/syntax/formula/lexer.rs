@@ -11,7 +11,7 @@ use crate::syntax::parser;
 pub type Lexeme = parser::Lexeme<Token>;
 
 /// The words that open an item in any file, and then those that do so only in a model.
-const OPENERS: [(&str, Token); 21] = [
+const OPENERS: [(&str, Token); 23] = [
     ("invariant", Claim(Kind::Invariant)),
     ("ltl", Claim(Kind::Linear)),
     ("ctl", Claim(Kind::Branching)),
@@ -33,6 +33,8 @@ const OPENERS: [(&str, Token); 21] = [
     ("define", Define),
     ("move", Move),
     ("law", Law),
+    ("compassion", Compassion),
+    ("COMPASSION", Compassion),
 ];
 const OPENERS_IN_ANY_FILE: usize = 12;
 

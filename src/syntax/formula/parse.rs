@@ -55,8 +55,10 @@ pub fn split_items(sources: &Sources, file: FileId, is_model: bool) -> Vec<Vec<L
     let continues = |&(_, previous, previous_end): &Lexeme, &(start, _, end): &Lexeme| {
         let word = &text[start as usize..end as usize];
         let starts_line = text[previous_end as usize..start as usize].contains(['\n', '\r']);
-        // `agents` also names the set of agents, so after an operator it is no keyword.
-        !starts_line || opener(word, is_model).is_none() || (word == "agents" && !ends_operand(previous))
+        // `agents` also names the set of agents, so after an operator it is no keyword. A variable may be called `compassion`.
+        let is_name = (word == "agents" && !ends_operand(previous))
+            || (word.eq_ignore_ascii_case("compassion") && !text[end as usize..].trim_start().starts_with('('));
+        !starts_line || opener(word, is_model).is_none() || is_name
     };
     lex(sources, Span::new(file, 0, text.len())).chunk_by(continues).map(<[Lexeme]>::to_vec).collect()
 }

@@ -175,6 +175,8 @@ pub enum Statement {
     Norm(Option<Span>, Expression),
     Law(Option<Span>, Expression),
     Fairness(Expression),
+    /// Strong fairness: a run that meets the first condition again and again must meet the second so too.
+    Compassion(Expression, Expression),
     Claim(Claim),
 }
 

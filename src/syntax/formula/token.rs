@@ -99,6 +99,7 @@ pub enum Token {
     Any,
     By,
     Case,
+    Compassion,
     Constant,
     Constraint,
     Define,

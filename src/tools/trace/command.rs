@@ -5,6 +5,7 @@ use super::process::Stepper;
 use super::protocol::Tracer;
 use crate::base::report::Report;
 use crate::base::source::{FileId, Source, Sources};
+use crate::lang::csp::model::Program;
 use crate::lang::{Language, Session, csp};
 use crate::tools::follow::Follower;
 use crate::tools::follow::prepare::{self, Followable};
@@ -15,6 +16,7 @@ pub fn trace<R>(
     session: &mut Session,
     source: Source,
     protocol: Option<&str>,
+    shows_states: bool,
     follow: impl FnOnce(&mut dyn Traced, &Sources) -> R,
 ) -> Result<Result<R, Report>, String> {
     let nothing = format!("{} has nothing to trace", source.path.display());
@@ -33,7 +35,7 @@ pub fn trace<R>(
     if session.language == Language::Csp {
         let sources = Sources::new(source);
         let program = match csp::read(&sources, FileId::MAIN) {
-            Ok(program) => program,
+            Ok(program) => Program { keeps_calls: shows_states, ..program },
             Err(faults) => return Ok(Err(Report::of_findings(sources, faults))),
         };
         return Ok(match Stepper::new(&program, program.main.ok_or(nothing)?) {

@@ -25,6 +25,10 @@ pub trait Traced {
     fn acceptable(&mut self) -> Vec<String>;
     /// A description of the current state.
     fn standing(&mut self, sources: &Sources) -> String;
+    /// A description of what is traced, before any event.
+    fn opening(&mut self, sources: &Sources) -> String {
+        self.standing(sources)
+    }
     /// What the events so far were not checked against, though they should have been.
     fn unchecked(&self) -> Vec<Diagnostic> {
         Vec::new()

@@ -263,18 +263,23 @@ impl<'a> Evaluator<'a> {
         let bits = |sets: &mut dyn Iterator<Item = &FixedBitSet>, state: usize| {
             sets.enumerate().fold(0, |bits, (bit, set)| bits | u64::from(set[state]) << bit)
         };
-        Product::new(starts.map(|state| state as u32), deadline, |(state, obligations), found| {
+        let fair_bits = !u64::MAX.unbounded_shl(question.justice.len() as u32);
+        let mut product = Product::new(starts.map(|state| state as u32), deadline, |(state, obligations), found| {
             let letter = [0, 1].map(|side| bits(&mut sides.iter().map(|sets| &*sets[side]), state as usize));
             let met = bits(&mut question.justice.iter().map(|&atom| &atoms[atom]), state as usize);
-            let unmet = !met & !u64::MAX.unbounded_shl(question.justice.len() as u32);
             let moves = automaton.moves(obligations, letter)?;
             for edge in structure.leaving(state as usize).filter(|&edge| edges[edge]) {
+                let unmet = (!met | structure.fairness.as_ref().map_or(0, |fairness| fairness.unmet[edge])) & fair_bits;
                 // A run that has come to its end is fair.
                 let unmet = if unmet != 0 && structure.is_halt(edge as u32) { 0 } else { unmet };
                 let to = structure.edges[edge].to;
                 found.extend(moves.iter().map(|&(next, missed)| (edge as u32, (to, next), missed | unmet)));
             }
             Ok(())
-        })
+        })?;
+        if let Some(fairness) = structure.fairness.as_ref().filter(|fairness| fairness.strong & fair_bits != 0) {
+            product.make_strong(fairness.strong & fair_bits, |edge| fairness.requested[edge as usize]);
+        }
+        Ok(product)
     }
 }

@@ -8,7 +8,7 @@ mod structure;
 
 pub use evidence::Trail;
 pub use positions::{Positions, Stepped};
-pub use structure::Structure;
+pub use structure::{EdgeFairness, Structure};
 
 use super::formula::{FormulaId, Formulas};
 use super::{Judgement, Question, Truth, Undecided};

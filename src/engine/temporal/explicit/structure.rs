@@ -14,7 +14,24 @@ pub struct Edge {
 /// The number of an edge, and its source.
 type Incoming = (u32, u32);
 
+/// Fairness constraints that edges meet, and not states. Each has the bit of its place among a question's justice atoms.
+pub struct EdgeFairness {
+    /// The constraints that bind only a run which requests them again and again.
+    pub strong: u64,
+    /// For each edge, the strong constraints that it requests.
+    pub requested: Vec<u64>,
+    /// For each edge, the constraints that it does not meet.
+    pub unmet: Vec<u64>,
+}
+
+impl EdgeFairness {
+    pub fn new(edges: usize) -> EdgeFairness {
+        EdgeFairness { strong: 0, requested: vec![0; edges], unmet: vec![0; edges] }
+    }
+}
+
 pub struct Structure {
+    pub fairness: Option<EdgeFairness>,
     pub edges: Vec<Edge>,
     pub initial: FixedBitSet,
     first_edge: Vec<u32>,
@@ -30,6 +47,7 @@ pub struct Structure {
 impl Default for Structure {
     fn default() -> Structure {
         Structure {
+            fairness: None,
             edges: Vec::new(),
             initial: FixedBitSet::new(),
             first_edge: vec![0],

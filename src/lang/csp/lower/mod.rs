@@ -71,8 +71,14 @@ struct Resolver<'a> {
 
 pub(super) fn resolve(sources: &Sources, items: &[Item]) -> Result<Program, Vec<Diagnostic>> {
     let record = Record::default();
-    let Resolver { diagnostics, vocabulary, definitions, nodes, hidden, assertions, unnamed, .. } =
-        Resolver::run(sources, items, &record);
+    let mut resolver = Resolver::run(sources, items, &record, Vocabulary::default());
+    // A late `RUN integer` changes what an earlier event `3` is.
+    if resolver.vocabulary.has_plain_values {
+        let mut vocabulary = Vocabulary::default();
+        vocabulary.has_plain_values = true;
+        resolver = Resolver::run(sources, items, &record, vocabulary);
+    }
+    let Resolver { diagnostics, vocabulary, definitions, nodes, hidden, assertions, unnamed, .. } = resolver;
     if !diagnostics.is_empty() {
         return Err(diagnostics);
     }
@@ -85,16 +91,16 @@ pub(super) fn resolve(sources: &Sources, items: &[Item]) -> Result<Program, Vec<
 
 /// Resolves the names only to record them.
 pub(super) fn record_names(sources: &Sources, items: &[Item], record: &Record) {
-    Resolver::run(sources, items, record);
+    Resolver::run(sources, items, record, Vocabulary::default());
 }
 
 impl<'a> Resolver<'a> {
-    fn run(sources: &'a Sources, items: &'a [Item], record: &'a Record) -> Resolver<'a> {
+    fn run(sources: &'a Sources, items: &'a [Item], record: &'a Record, vocabulary: Vocabulary) -> Resolver<'a> {
         let mut resolver = Resolver {
             sources,
             record,
             diagnostics: Vec::new(),
-            vocabulary: Vocabulary::default(),
+            vocabulary,
             channels: FxHashMap::default(),
             declared_values: Values::default(),
             functions: FxHashMap::default(),
@@ -146,9 +152,7 @@ impl<'a> Resolver<'a> {
 
     fn variable(&mut self, name: Span) -> Variable {
         self.record.declare(name, Kind::Variable, Binding::Local);
-        let variable = Variable::fresh(Sort::Int);
-        self.vocabulary.variables.insert(variable, self.text(name).into());
-        variable
+        Variable::fresh(Sort::Int)
     }
 
     /// A head whose body is filled in later, so that the body can refer to it.
@@ -229,15 +233,10 @@ impl<'a> Resolver<'a> {
                     self.recursion(name).or_else(|| self.definition(name).map(|number| self.definitions[number].head));
                 return head.map_or(EventSet::Listed(Alphabet::default()), EventSet::Of);
             }
-            syntax::Alphabet::Integer(span) | syntax::Alphabet::Text(span) => {
-                let diagnostic = Diagnostic::error(
-                    Code::Alphabet,
-                    span,
-                    format!("only a channel can have the alphabet `{}`", self.text(span)),
-                );
-                self.diagnostics
-                    .push(diagnostic.here("a set of events is needed").help("list the events or channels in braces"));
-                Alphabet::default()
+            syntax::Alphabet::Integer(_) | syntax::Alphabet::Text(_) => {
+                self.vocabulary.has_plain_values = true;
+                let has_integers = matches!(alphabet, syntax::Alphabet::Integer(_));
+                Alphabet([("".into(), Values { has_integers, has_strings: !has_integers, ..Values::default() })].into())
             }
         };
         EventSet::Listed(listed)

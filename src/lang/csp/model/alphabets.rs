@@ -60,7 +60,7 @@ impl Program {
         assertions: Vec<Assertion>,
         vocabulary: Vocabulary,
     ) -> Result<Program, Vec<Diagnostic>> {
-        let mut program = Program { nodes, main, assertions, vocabulary, warnings: Vec::new() };
+        let mut program = Program { nodes, main, assertions, vocabulary, warnings: Vec::new(), keeps_calls: false };
         program.delay_conditional_recursion();
         let mut faults = program.unguarded_recursions();
         match program.check_width().and_then(|()| program.solve_alphabets()) {

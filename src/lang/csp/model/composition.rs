@@ -2,7 +2,7 @@
 //! The rules do not look at where an offer leads, so they serve whole networks as well as states.
 
 use super::alphabets::{PIPE_IN, PIPE_OUT};
-use super::events::constant;
+use super::events::{constant, dotted};
 use super::{Event, Form, Junction, NodeId, Program, Renaming, Values};
 use crate::engine::logic::{Term, Variable};
 use crate::engine::prover::abstraction::HoldsTerms;
@@ -284,7 +284,7 @@ impl Program {
 
     pub fn renamed_channel(&self, renaming: &Renaming, channel: &Rc<str>) -> Rc<str> {
         match renaming {
-            Renaming::Label(label) => format!("{label}.{channel}").into(),
+            Renaming::Label(label) => dotted(label, channel).into(),
             Renaming::Function(_, equations) => {
                 let whole = equations
                     .iter()

@@ -3,11 +3,11 @@
 //! Every value is an integer: a number is itself, a symbol a small negative one, and a string a
 //! large negative one made of its length and its identity.
 
-use crate::engine::logic::{Operator, Symbols, Term, Value, Variable, text_of, text_parts};
+use crate::engine::logic::{Operator, Symbols, Term, Value, text_of, text_parts};
 use num_bigint::BigInt;
 use num_integer::Integer;
 use num_traits::{Signed, ToPrimitive};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
@@ -21,6 +21,11 @@ pub fn string_of(length: &Term, identity: &Term) -> (Term, Term) {
     let code = identity.binary(Operator::Multiply, &lengths).plus(length);
     let is_unique = length.below(&lengths).and(&Term::integer(0).at_most(identity));
     (Term::integer(STRINGS_BELOW - 1).minus(&code), is_unique)
+}
+
+/// The parts with a dot between them. The channel of a plain value, such as the event `3`, has an empty name.
+pub fn dotted(first: &str, second: &str) -> String {
+    if first.is_empty() || second.is_empty() { [first, second].concat() } else { format!("{first}.{second}") }
 }
 
 pub fn is_string(value: &Term) -> Term {
@@ -189,7 +194,8 @@ pub struct Vocabulary {
     symbols: Symbols,
     /// The last part of each channel's name, with each symbol that it carries.
     carried: FxHashSet<(String, BigInt)>,
-    pub variables: FxHashMap<Variable, String>,
+    /// Whether a process has the alphabet `integer` or `string`. An event such as `3` is then a value, and not just a name.
+    pub has_plain_values: bool,
 }
 
 impl Default for Vocabulary {
@@ -198,7 +204,7 @@ impl Default for Vocabulary {
         let mut symbols = Symbols::counting_down_from(-1);
         symbols.add("false");
         symbols.add("true");
-        Vocabulary { symbols, carried: FxHashSet::default(), variables: FxHashMap::default() }
+        Vocabulary { symbols, carried: FxHashSet::default(), has_plain_values: false }
     }
 }
 
@@ -233,7 +239,11 @@ impl Vocabulary {
     fn split_value<'a>(&self, text: &'a str) -> Option<(&'a str, BigInt)> {
         // A dot within a string, as in `c."a.b"`, divides nothing.
         let before_string = &text[..text.find('"').unwrap_or(text.len())];
-        let dot = before_string.rfind('.')?;
+        let Some(dot) = before_string.rfind('.') else {
+            let is_plain =
+                self.has_plain_values && text.starts_with(|first: char| first == '"' || first.is_ascii_digit());
+            return is_plain.then(|| Some(("", self.value(text)?)))?;
+        };
         let channel = &text[..dot];
         let value = self.value(&text[dot + 1..])?;
         let is_symbol = value.is_negative() && value >= STRINGS_BELOW.into();
@@ -242,7 +252,7 @@ impl Vocabulary {
     }
 
     pub fn spell(&self, channel: &str, value: Option<&BigInt>) -> String {
-        value.map_or_else(|| channel.into(), |value| format!("{channel}.{}", self.spell_value(value)))
+        value.map_or_else(|| channel.into(), |value| dotted(channel, &self.spell_value(value)))
     }
 
     pub fn spell_value(&self, value: &BigInt) -> String {
@@ -262,8 +272,8 @@ impl Vocabulary {
         let mut members = BTreeSet::new();
         for (channel, values) in &alphabet.0 {
             members.extend(values.finite().map(|value| self.spell(channel, value.as_ref())));
-            members.extend(values.has_integers.then(|| format!("{channel}.*integer*")));
-            members.extend(values.has_strings.then(|| format!("{channel}.*string*")));
+            members.extend(values.has_integers.then(|| dotted(channel, "*integer*")));
+            members.extend(values.has_strings.then(|| dotted(channel, "*string*")));
         }
         members.into_iter().collect()
     }

@@ -6,6 +6,7 @@
 mod alphabets;
 pub mod composition;
 pub mod events;
+mod notation;
 pub mod remainders;
 mod semantics;
 pub mod show;
@@ -29,6 +30,8 @@ pub struct Program {
     pub vocabulary: Vocabulary,
     /// Likely mistakes that were noticed while reading it.
     pub warnings: Vec<Diagnostic>,
+    /// Whether a call stays in a state until its first step, so that the state can be shown by that name.
+    pub keeps_calls: bool,
 }
 
 impl Program {

@@ -74,7 +74,7 @@ impl Program {
     }
 
     pub fn start(&self, node: NodeId, bindings: &Bindings) -> Cases {
-        match self.nodes[node].is_delayed {
+        match self.nodes[node].is_delayed || (self.keeps_calls && matches!(self.nodes[node].form, Form::Call { .. })) {
             true => vec![(Term::truth(true), State::At(self.close(node, bindings)))],
             false => self.unfold(node, bindings),
         }
@@ -198,8 +198,16 @@ impl Program {
             Form::Joined(_, left, right) => {
                 [left, right].into_iter().flat_map(|&side| hidden_steps_to(self.start(side, &bindings))).collect()
             }
-            // A delayed call.
-            Form::Call { .. } => hidden_steps_to(self.unfold(closure.node, &bindings)),
+            Form::Call { .. } if node.is_delayed => hidden_steps_to(self.unfold(closure.node, &bindings)),
+            // A call that is kept offers what its body does.
+            Form::Call { .. } => {
+                let offers_of =
+                    |body: State| if body.fault().is_some() { vec![hidden(body)] } else { self.offers(&body) };
+                let guarded = |(when, body): (Term, State)| {
+                    offers_of(body).into_iter().filter_map(move |offer| offer.when(&when))
+                };
+                self.unfold(closure.node, &bindings).into_iter().flat_map(guarded).collect()
+            }
             Form::Prefixes(prefixes) => {
                 prefixes.iter().flat_map(|prefix| self.prefix_offers(prefix, &bindings)).collect()
             }

@@ -18,6 +18,8 @@ lalrpop_mod!(
     "/csp.rs"
 );
 
+const AS_CSPM: &str = "If the file is CSPM, give it the extension `.cspm`";
+
 const LIMITS: Limits<Token> = Limits {
     opening: &[OpenParenthesis],
     closing: &[CloseParenthesis],
@@ -77,6 +79,8 @@ fn opens_definition(lexemes: &[Lexeme<Token>], index: usize) -> bool {
         Assert => true,
         // The first `alpha` of `alpha c = alpha d = integer`.
         Alpha => kind(index + 1) == Some(Lower) && previous != Some(Equal),
+        // `P string =`
+        Upper if matches!(kind(header_end), Some(Integer | Text)) => kind(header_end + 1) == Some(Equal),
         // `P(x, y) {a, b} =`
         Upper => kind(skip_list(header_end, OpenBrace, CloseBrace)) == Some(Equal),
         // `f(a) =`, but not `alpha c(a) =`.
@@ -121,8 +125,21 @@ impl TokenKind for Token {
     fn refine(error: &SyntaxError<Token>, general: Diagnostic) -> Diagnostic {
         if error.expects("alpha") && error.expects("{") {
             general.help("write the alphabet, as in `STOP {a, b}` or `STOP alpha P`")
-        } else if matches!(error.found(), Some(Arrow | Question | Bang)) {
-            general.help("put a prefix in brackets when it is an operand: `P [] (a -> Q)`")
+        } else if matches!(error.found(), Some(Arrow | Question | Bang))
+            && let Some(event) = error.index.checked_sub(1).filter(|_| error.previous() == Some(Lower))
+        {
+            let at = error.tokens.span(event).to(error.tokens.span(error.index));
+            Diagnostic::error(Code::Syntax, at, "a prefix needs brackets when it is an operand")
+                .here("this starts a prefix")
+                .help(format!("write `(a -> P) [] (b -> Q)`, or `(a -> P | b -> Q)`. {AS_CSPM}"))
+        } else if let (Some(Upper), Some(Equal), Some(Lower)) =
+            (0..3).map(|index| error.tokens.kind(index)).collect_tuple().unwrap_or_default()
+            && error.index == 3
+            && error.tokens.text(2).starts_with(|first: char| first.is_ascii_digit())
+        {
+            Diagnostic::error(Code::Syntax, error.tokens.span(2), "Hoare's notation has no named constants")
+                .here("only a process can be defined")
+                .help(format!("write the number where it is used, or pass it as a parameter. {AS_CSPM}"))
         } else {
             general
         }

@@ -3,7 +3,7 @@
 mod moves;
 mod names;
 
-use super::model::{Asked, Condition, Model};
+use super::model::{Asked, Condition, Model, StepFairness};
 use crate::base::diagnostic::{Code, Diagnostic};
 use crate::base::limits::{Exceeded, NORMS};
 use crate::base::source::Sources;
@@ -12,6 +12,7 @@ use crate::syntax::formula::property::{chosen_norms, question};
 use crate::syntax::formula::syntax::{Expression, Item, Kind, Statement};
 use crate::syntax::formula::value::Meaning;
 use crate::syntax::names::Record;
+use itertools::Itertools;
 use names::Names;
 
 /// Items may come in any order, but a declaration can use only those above it.
@@ -55,8 +56,15 @@ fn build<'a>(sources: &'a Sources, names: &mut Names<'a>, items: &[&'a Item]) ->
     if let Some(first) = items.first() {
         names.values.entry("initial").or_insert((first.span, Meaning::Truth(model.init.clone())));
     }
-    for item in items {
-        let Err(fault) = add(sources, names, item, items, &mut model) else { continue };
+    // A fairness constraint can name a move, and a claim is under every fairness constraint.
+    let stage = |item: &Item| match item.form {
+        Statement::Fairness(_) | Statement::Compassion(..) => 1,
+        Statement::Claim(_) => 2,
+        _ => 0,
+    };
+    let mut for_claims = items.iter().copied().filter(|item| stage(item) == 0).collect_vec();
+    for item in items.iter().sorted_by_key(|item| stage(item)) {
+        let Err(fault) = add(sources, names, item, &mut for_claims, &mut model) else { continue };
         let is_limit = fault.code == Code::Limit;
         faults.push(*fault);
         // Each later item could take as long to reach the limit again.
@@ -67,11 +75,12 @@ fn build<'a>(sources: &'a Sources, names: &mut Names<'a>, items: &[&'a Item]) ->
     (model, faults)
 }
 
+/// `for_claims` has the items that bear on a claim, and gains the fairness constraints that are about states.
 fn add<'a>(
     sources: &'a Sources,
     names: &mut Names<'a>,
     item: &'a Item,
-    items: &[&Item],
+    for_claims: &mut Vec<&'a Item>,
     model: &mut Model,
 ) -> Read<()> {
     match &item.form {
@@ -86,19 +95,40 @@ fn add<'a>(
                 .map_err(|exceeded| exceeded.at(item.span))?;
             model.norms.push(step_conditions(sources, names, forbidden)?)
         }
-        // These two are read here only so that their errors are reported even if nothing uses them.
-        Statement::Fairness(condition) => drop(Reader::new(sources, names, false).condition(condition)?),
+        Statement::Fairness(condition) if Reader::new(sources, names, false).condition(condition).is_ok() => {
+            for_claims.push(item)
+        }
+        Statement::Fairness(response) => add_step_fairness(sources, names, None, response, model)?,
+        Statement::Compassion(request, response) => add_step_fairness(sources, names, Some(request), response, model)?,
+        // This is read here only so that its errors are reported even if nothing uses it.
         Statement::Define(definition) if definition.parameters.is_empty() => {
             drop(for_each_mover(sources, names, |reader| reader.read(&definition.body))?)
         }
         Statement::Claim(claim) => {
-            let question = question(sources, names, (item.span, claim), items, false)?;
-            let chosen = chosen_norms(sources, claim, items)?.into_iter().filter(|&norm| norm < NORMS);
+            let mut question = question(sources, names, (item.span, claim), for_claims, false)?;
+            question.assume_edge_fairness(model.step_fairness.len());
+            let chosen = chosen_norms(sources, claim, for_claims)?.into_iter().filter(|&norm| norm < NORMS);
             let norms = chosen.fold(0, |norms, norm| norms | 1 << norm);
             model.asked.push(Asked { question, norms, is_query: claim.kind == Kind::Query });
         }
         _ => {}
     }
+    Ok(())
+}
+
+fn add_step_fairness<'a>(
+    sources: &'a Sources,
+    names: &mut Names<'a>,
+    request: Option<&Expression>,
+    response: &Expression,
+    model: &mut Model,
+) -> Read<()> {
+    // An acceptance condition is a bit of a word, and a cycle is found by a bit that is not strong.
+    Exceeded::unless_within(model.step_fairness.len() + 1, u64::BITS as usize - 1, "fairness constraints about steps")
+        .map_err(|exceeded| exceeded.at(response.span))?;
+    let mut read = |condition| names.condition_on_step(sources, model, condition);
+    let constraint = StepFairness { request: request.map(&mut read).transpose()?, response: read(response)? };
+    model.step_fairness.push(constraint);
     Ok(())
 }
 

@@ -21,6 +21,13 @@ pub struct Names<'a> {
     pub symbols: Symbols,
     /// The agent whose step a norm is being read for.
     pub mover: Option<Meaning>,
+    /// While a fairness constraint about steps is read, the name of each move, such as `walk(ann)`.
+    moves: Vec<String>,
+}
+
+/// `walk` for `walk(ann)`.
+fn without_arguments(name: &str) -> &str {
+    name.split_once('(').map_or(name, |(name, _)| name)
 }
 
 impl<'a> Names<'a> {
@@ -33,11 +40,30 @@ impl<'a> Names<'a> {
             cells: Vec::new(),
             symbols: Symbols::default(),
             mover: None,
+            moves: Vec::new(),
         }
     }
 
     pub fn model(&self) -> Model {
-        Model::new(self.agents(), self.cells.clone(), self.symbols.clone())
+        Model::new(self.agents.iter().filter_map(Meaning::constant).collect(), self.cells.clone(), self.symbols.clone())
+    }
+
+    /// Reads a condition on any step of the model, which can name `mover`, `next(…)` and the moves.
+    pub fn condition_on_step(&mut self, sources: &'a Sources, model: &Model, condition: &Expression) -> Read<Term> {
+        let owner = Variable::numbered(2 * self.cells.len() + 1, Sort::Int).term();
+        let are_numbers = self.agents.iter().all(|agent| matches!(agent, Meaning::Number(_)));
+        self.mover = Some(if are_numbers { Meaning::Number(owner) } else { Meaning::Symbol(owner) });
+        self.moves = model.moves.iter().map(|made| made.name.clone()).collect();
+        let read = Reader::new(sources, self, false).condition(condition);
+        (self.mover, self.moves) = (None, Vec::new());
+        Ok(read?.0)
+    }
+
+    /// The condition that the step is this move, or with no arguments, any move of this name.
+    fn is_move(&self, name: &str) -> Option<Term> {
+        let made = Variable::numbered(2 * self.cells.len(), Sort::Int).term();
+        let numbers = self.moves.iter().positions(|known| known == name || without_arguments(known) == name);
+        numbers.map(|number| made.equals(&Term::integer(number))).reduce(|one, other| one.or(&other))
     }
 
     pub fn declare(&mut self, sources: &'a Sources, item: &'a Item) -> Read<()> {
@@ -175,11 +201,20 @@ impl<'a> Scope<'a> for Names<'a> {
     fn value(&mut self, name: &str, _: Span) -> Read<Option<Value>> {
         let declared = self.values.get(name).map(|(_, meaning)| meaning);
         let mover = self.mover.as_ref().filter(|_| name == "mover");
-        Ok(declared.or(mover).cloned().map(Value::from))
+        Ok(declared.or(mover).cloned().or_else(|| self.is_move(name).map(Meaning::Truth)).map(Value::from))
+    }
+
+    fn is_family(&self, name: &str) -> bool {
+        self.moves.iter().any(|known| without_arguments(known) == name) && !self.definitions.contains_key(name)
     }
 
     fn known(&self) -> Vec<String> {
-        self.values.keys().chain(self.definitions.keys()).map(|name| name.to_string()).collect()
+        self.values
+            .keys()
+            .chain(self.definitions.keys())
+            .map(|name| name.to_string())
+            .chain(self.moves.clone())
+            .collect()
     }
 
     fn definition(&self, name: &str) -> Option<(usize, &'a Definition)> {
@@ -188,7 +223,8 @@ impl<'a> Scope<'a> for Names<'a> {
 
     fn next(&self, term: &Term) -> Option<Term> {
         let later = |variable: Variable| {
-            Some(Variable::numbered(variable.position()? % self.cells.len() + self.cells.len(), variable.sort()).term())
+            let cell = variable.position().filter(|&position| position < self.cells.len())?;
+            Some(Variable::numbered(cell + self.cells.len(), variable.sort()).term())
         };
         self.mover.as_ref().map(|_| term.substitute(&mut |variable| later(variable)))
     }

@@ -1,7 +1,9 @@
 //! A norm model with its names resolved.
 //!
 //! In the terms of a model with n cells, variable i is cell i, and variable n + i is that cell after a step.
+//! In a fairness constraint, variable 2n is the number of the step's move, and 2n + 1 is its owner.
 
+mod fairness;
 pub mod space;
 pub mod stepping;
 
@@ -79,6 +81,14 @@ pub struct Move {
     pub updates: Vec<Update>,
 }
 
+/// A fairness constraint that is about steps, or is strong: a run that makes the request again and again must make the
+/// response so too.
+pub struct StepFairness {
+    /// With none, the response is always asked for.
+    pub request: Option<Term>,
+    pub response: Term,
+}
+
 /// A `check` or a `query`.
 pub struct Asked {
     pub question: Question,
@@ -89,6 +99,8 @@ pub struct Asked {
 
 pub struct Model {
     pub agents: Vec<String>,
+    /// The number that stands for each agent in a term.
+    pub agent_values: Vec<i64>,
     pub cells: Vec<Cell>,
     pub symbols: Symbols,
     pub constraint: Term,
@@ -97,13 +109,16 @@ pub struct Model {
     /// For each law or norm, and each agent, the steps that it forbids.
     pub laws: Vec<Vec<Condition>>,
     pub norms: Vec<Vec<Condition>>,
+    /// The other fairness constraints are in each question.
+    pub step_fairness: Vec<StepFairness>,
     pub asked: Vec<Asked>,
 }
 
 impl Model {
-    pub fn new(agents: Vec<String>, cells: Vec<Cell>, symbols: Symbols) -> Model {
+    pub fn new(agent_values: Vec<i64>, cells: Vec<Cell>, symbols: Symbols) -> Model {
         Model {
-            agents,
+            agents: agent_values.iter().map(|&agent| symbols.spell(agent)).collect(),
+            agent_values,
             cells,
             symbols,
             constraint: Term::truth(true),
@@ -111,6 +126,7 @@ impl Model {
             moves: Vec::new(),
             laws: Vec::new(),
             norms: Vec::new(),
+            step_fairness: Vec::new(),
             asked: Vec::new(),
         }
     }

@@ -57,6 +57,8 @@ pub struct Stepper {
     moves: Vec<CompiledMove>,
     laws: Vec<Vec<Test>>,
     norms: Vec<Vec<Test>>,
+    /// Whether a fairness constraint can tell two moves apart.
+    tells_moves_apart: bool,
 }
 
 /// Buffers that one thread reuses from state to state.
@@ -131,6 +133,7 @@ impl Stepper {
             moves: model.moves.iter().map(CompiledMove::new).collect::<Option<_>>()?,
             laws: model.laws.iter().map(for_each_agent).collect::<Option<_>>()?,
             norms: model.norms.iter().map(for_each_agent).collect::<Option<_>>()?,
+            tells_moves_apart: !model.step_fairness.is_empty(),
         })
     }
 
@@ -159,7 +162,7 @@ impl Stepper {
         }
         // Two moves of one agent to one state are one transition, which goes by the name of the first.
         found.sort_unstable();
-        found.dedup_by(|later, earlier| later.target == earlier.target && later.owner == earlier.owner);
+        found.dedup_by_key(|step| (step.target, step.owner, self.tells_moves_apart.then_some(step.by_move)));
         Ok(())
     }
 

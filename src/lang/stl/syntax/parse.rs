@@ -40,7 +40,9 @@ pub fn pieces(lexemes: &[Lexeme]) -> impl Iterator<Item = &[Lexeme]> {
         // `role` is also a type, as in `event E(role r)`. After a name or a literal, a `;` is missing.
         let follows_end = matches!(previous, Semicolon | CloseBrace)
             || (depth == 0 && matches!(previous, Name | Text | Number | CloseParenthesis));
-        let opens_definition = is_keyword && follows_end;
+        // `int myInt = 0;`
+        let is_variable = token == Scalar && depth == 0 && matches!(previous, Semicolon | CloseBrace);
+        let opens_definition = is_variable || (is_keyword && follows_end);
         if opens_definition {
             depth = 0;
         }

@@ -13,12 +13,11 @@ use crate::base::source::Sources;
 use crate::engine::graph::Search;
 use crate::engine::logic::{Term, Value};
 use crate::lang::csp::model::composition::{Label, Offer};
-use crate::lang::csp::model::events::constant;
+use crate::lang::csp::model::events::{constant, dotted};
 use crate::lang::csp::model::state::State;
 use crate::lang::csp::model::{Alphabet, NodeId, Program, Values};
 use compiled::CompiledSteps;
 use indexmap::IndexMap;
-use itertools::Itertools;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::borrow::Cow;
 use std::mem::take;
@@ -123,7 +122,7 @@ impl<'a> Stepper<'a> {
             self.cached = 0;
             let next = self.enter(targets).map_err(Refusal::Fault)?;
             let (states, _) = self.sets.get_index(next).expect("the set was just entered");
-            self.is_compiled = self.compiled.start(states).is_some();
+            self.is_compiled = !self.program.keeps_calls && self.compiled.start(states).is_some();
             return Ok(next);
         }
         let next = self.enter(targets).map_err(Refusal::Fault)?;
@@ -142,11 +141,8 @@ impl<'a> Stepper<'a> {
             }
             let numbers = [random.u32(..USUAL_INPUTS)].into_iter().chain(0..USUAL_INPUTS * USUAL_INPUTS);
             let mut texts = numbers.map(|number| {
-                if event.range.has_integers {
-                    format!("{}.{number}", event.channel)
-                } else {
-                    format!("{}.\"s{number}\"", event.channel)
-                }
+                let value = if event.range.has_integers { number.to_string() } else { format!("\"s{number}\"") };
+                dotted(&event.channel, &value)
             });
             texts.find(|text| {
                 let value = self.program.vocabulary.event(text).value.map(Term::integer);
@@ -207,6 +203,10 @@ impl Traced for Stepper<'_> {
         if shown.is_empty() {
             shown.push(&states[0]);
         }
-        shown.into_iter().map(|state| self.program.state_text(sources, state)).unique().join(" |~| ")
+        self.program.states_text(sources, &shown)
+    }
+
+    fn opening(&mut self, sources: &Sources) -> String {
+        self.program.definition_text(sources, self.process)
     }
 }
