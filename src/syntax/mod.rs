@@ -13,4 +13,5 @@ pub mod names;
 pub mod operators;
 pub mod parser;
 pub mod ruff;
+pub mod slices;
 pub mod typed;

@@ -129,7 +129,9 @@ fn free_names(sources: &Sources, expression: &Expression, found: &mut Vec<Span>)
         Form::Fold(_, binder, body) if let Form::Binary(Binary::In, [bound, set]) = &*binder.form => {
             let mut in_body = Vec::new();
             deeper(|| free_names(sources, body, &mut in_body));
-            found.extend(in_body.into_iter().filter(|&name| sources.text(name) != sources.text(bound.span)));
+            let is_bound =
+                |name: Span| sources.text(bound.span).split(',').any(|part| part.trim() == sources.text(name));
+            found.extend(in_body.into_iter().filter(|&name| !is_bound(name)));
             vec![set]
         }
         Form::Bracketed(inner)
@@ -139,6 +141,7 @@ fn free_names(sources: &Sources, expression: &Expression, found: &mut Vec<Span>)
         | Form::Coalition { inner, .. } => vec![inner],
         Form::Binary(_, sides) | Form::Quantified(_, _, sides) => sides.iter().collect(),
         Form::Index(first, second) | Form::Fold(_, first, second) => vec![first, second],
+        Form::Slice(list, ends) => [list].into_iter().chain(ends.iter().flatten()).collect(),
         Form::Set(members) | Form::Call(_, members) | Form::Temporal(_, members) => members.iter().collect(),
         Form::Cases(cases) => cases.iter().flat_map(|(condition, value)| [condition, value]).collect(),
     };

@@ -1,6 +1,7 @@
 //! Calls of built-in functions and of definitions, and folds over the members of a set.
 
 use super::meaning::{Read, Reader, mistyped};
+use super::python::pair_binder;
 use super::syntax::{Binary, Definition, Expression, Form};
 use super::value::{Meaning, Value};
 use crate::base::diagnostic::{Code, Diagnostic};
@@ -65,6 +66,7 @@ impl Reader<'_, '_> {
             }
             ("min" | "max", _) => self.read_all(arguments, Self::number)?.map(|terms| extremum(terms, text == "min")),
             ("abs", [argument]) => self.number(argument)?.map(absolute),
+            ("range", [_, _, step]) if self.scope.is_python() => return self.stepped_range(arguments, step),
             ("len", [argument]) => self.length(argument)?,
             ("next", [argument]) => return self.in_next_state(span, argument),
             _ if FUNCTIONS.contains(&text) => return Err(wrong_arity(span, text, 1, arguments.len())),
@@ -114,13 +116,16 @@ impl Reader<'_, '_> {
     /// `all(i in 0..3: body)`, and the same with `some`, `count` or `sum`. A set is unrolled.
     pub(super) fn fold(&mut self, name: Span, binder: &Expression, body: &Expression) -> Read<Value> {
         let text = Some(self.text(name)).filter(|&text| text != "any").unwrap_or("some");
-        let (bound, set) = split_binder(binder)?;
         if !FOLDS.contains(&text) {
             let error = Diagnostic::error(Code::UnknownVariable, name, format!("unknown operator `{text}`"));
             return Err(Box::new(error.here("expected `all`, `some`, `count` or `sum`")));
         }
+        if let Some((names, pairs)) = pair_binder(binder) {
+            return self.fold_pairs(text, names, pairs, body);
+        }
+        let (bound, set) = split_binder(binder)?;
         if let Some(elements) = self.elements(set)? {
-            return self.fold_elements(text, bound, elements, body);
+            return self.fold_elements(text, vec![(bound, elements.element.clone().into())], elements, body);
         }
         let read = if text == "sum" { Self::number } else { Self::boolean };
         let parts = self.for_each(bound, set, |reader| read(reader, body))?;

@@ -57,7 +57,7 @@ impl Reader<'_, '_> {
         let sum = Linear::difference(&position.value, &Term::integer(0));
         let is_natural = !sum.constant.is_negative()
             && sum.parts.iter().all(|(part, factor)| factor.is_positive() && self.indices.contains(part));
-        if self.scope.indexes_from_end() && !is_natural {
+        if self.scope.is_python() && !is_natural {
             let written = position.value;
             position.value = written.below(&Term::integer(0)).choose(&written.plus(&list.parts[0]), &written);
         }
@@ -130,18 +130,19 @@ impl Reader<'_, '_> {
     pub(super) fn fold_elements(
         &mut self,
         fold: &str,
-        bound: Span,
+        bound: Vec<(Span, Value)>,
         elements: Elements,
         body: &Expression,
     ) -> Read<Value> {
-        self.bind(bound, elements.element.clone().into());
+        let (outer, first) = (self.locals.len(), bound[0].0);
+        bound.into_iter().for_each(|(name, value)| self.bind(name, value));
         self.indices.push(elements.index.term());
         let body = if fold == "sum" { self.number(body) } else { self.boolean(body) };
-        self.locals.pop();
+        self.locals.truncate(outer);
         self.indices.pop();
         let folded = elements.fold(fold, body?);
         Exceeded::unless_within(folded.value.fold_depth().into(), LIST_DEPTH, "folds inside one another")
-            .map_err(|exceeded| exceeded.at(bound))?;
+            .map_err(|exceeded| exceeded.at(first))?;
         Ok(Typed::from(folded).into())
     }
 }

@@ -13,6 +13,7 @@
 use super::builtins::split_binder;
 use super::meaning::{FaultHandling, Read, Reader, mistyped};
 use super::operations::no_case_applies;
+use super::python::pair_binder;
 use super::syntax::{Binary, Expression, Form, Operator};
 use super::value::{Meaning, Value};
 use crate::base::limits::deeper;
@@ -136,13 +137,14 @@ impl Reader<'_, '_> {
 
     /// A fold over a list is one comparison, as the list is set or unset as a whole.
     fn is_unrolled(&mut self, binder: &Expression) -> bool {
-        !matches!(split_binder(binder).and_then(|(_, set)| self.elements(set)), Ok(Some(_)))
+        pair_binder(binder).is_none()
+            && !matches!(split_binder(binder).and_then(|(_, set)| self.elements(set)), Ok(Some(_)))
     }
 
     fn kleene(&mut self, expression: &Expression) -> Read<Kleene> {
         deeper(|| match &*expression.form {
             Form::Bracketed(inner) => self.kleene(inner),
-            Form::Not(inner) => Ok(self.kleene(inner)?.not()),
+            Form::Not(inner) => Ok(self.with_polarity(true, |reader| reader.kleene(inner))?.not()),
             Form::Binary(Binary::Shared(operator @ (Operator::And | Operator::Or | Operator::Implies)), sides) => {
                 self.junction(*operator, sides)
             }
@@ -168,7 +170,7 @@ impl Reader<'_, '_> {
     }
 
     fn junction(&mut self, operator: Operator, [left, right]: &[Expression; 2]) -> Read<Kleene> {
-        let left = self.kleene(left)?;
+        let left = self.with_polarity(operator == Operator::Implies, |reader| reader.kleene(left))?;
         // `a | b` is `!(!a & !b)`, and `a -> b` is `!(a & !b)`.
         let first = if operator == Operator::Or { left.not() } else { left };
         // A guard such as `i > 0` keeps `x[i - 1]` from being read.

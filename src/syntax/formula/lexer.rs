@@ -97,6 +97,15 @@ fn enclosing_call(tokens: &[Lexeme]) -> Option<Lexeme> {
     tokens[..open].last().copied()
 }
 
+/// Whether an `else` follows within the same parentheses, as in `a if c else b`.
+fn has_else<'a>(tokens: &[Lexeme], word: impl Fn(Lexeme) -> &'a str) -> bool {
+    let depths = tokens.iter().scan(0, |depth, &lexeme| {
+        *depth += i32::from(lexeme.1 == OpenParenthesis) - i32::from(lexeme.1 == CloseParenthesis);
+        (*depth >= 0).then_some((*depth, lexeme))
+    });
+    depths.into_iter().any(|(depth, lexeme)| depth == 0 && word(lexeme) == "else")
+}
+
 /// Turns the words of one item into keywords where they are used as such. The item's opener is already marked.
 pub fn mark_keywords(text: &str, tokens: &mut [Lexeme]) {
     let word = |(start, _, end): Lexeme| &text[start as usize..end as usize];
@@ -133,6 +142,8 @@ pub fn mark_keywords(text: &str, tokens: &mut [Lexeme]) {
             "by" if first == Move => By,
             "when" if first == Move => When,
             "for" if first == Move || follows_operand => For,
+            "if" if follows_operand && has_else(&tokens[at..], word) => If,
+            "else" if follows_operand => Else,
             "if" if follows_operand && let Some(fold) = enclosing_call(&tokens[..at]) => Filter(match word(fold) {
                 "all" => Gathering::All,
                 "sum" => Gathering::Sum,

@@ -86,9 +86,15 @@ pub trait Scope<'a> {
         Rounding::Euclidean
     }
 
-    /// Whether a negative index counts from the end of a list.
-    fn indexes_from_end(&self) -> bool {
+    /// Whether its formulas are read as Python is: a negative index counts from the end of a list, all comparisons
+    /// chain, and a list can be a condition.
+    fn is_python(&self) -> bool {
         false
+    }
+
+    /// The type of the name at `span`, where a formula cannot tell its values from those of another: a tuple from a list.
+    fn type_name(&mut self, _span: Span) -> Option<String> {
+        None
     }
 
     /// The address of the object that the name at `span` refers to, in a language that has objects.
@@ -125,6 +131,8 @@ pub struct Reader<'a, 'scope> {
     pub(super) reads_unset: bool,
     /// Whether the condition being read names an event.
     pub(super) names_event: bool,
+    /// Whether the condition being read is under an odd number of negations.
+    is_negated: bool,
     /// How many of the scope's definitions can be used here.
     pub(super) visible_definitions: usize,
     work: usize,
@@ -151,6 +159,7 @@ impl<'a, 'scope> Reader<'a, 'scope> {
             fault_handling: if keeps_faults { FaultHandling::Kept } else { FaultHandling::TwoValued },
             reads_unset: false,
             names_event: false,
+            is_negated: false,
             visible_definitions: usize::MAX,
             work: 0,
         }
@@ -199,7 +208,10 @@ impl<'a, 'scope> Reader<'a, 'scope> {
             self.names_event = true;
             return Ok(event.into());
         }
-        let read = self.read_present(expression)?;
+        let mut read = self.read_present(expression)?;
+        if self.scope.is_python() {
+            read = read.map(Meaning::into_truth);
+        }
         let Value { value, faults } = self.absorb_faults(read);
         match value {
             Meaning::Truth(term) => Ok(Elaborated { value: term, faults }),
@@ -220,7 +232,19 @@ impl<'a, 'scope> Reader<'a, 'scope> {
         let keeps_unset = self.fault_handling == FaultHandling::ThreeValued;
         let (faults, absorbed): (Vec<Fault>, Vec<Fault>) =
             read.faults.into_iter().partition(|fault| keeps_unset && is_unset(fault));
-        Value { value: Meaning::Truth(any_fault(&absorbed).not().and(truth)), faults }
+        // What would raise in Python must not make a spec true, as `xs[0] > 0` would make `not xs[0] > 0` for no elements.
+        let counts_as_true = self.is_negated && self.scope.is_python();
+        let (raising, others): (Vec<Fault>, Vec<Fault>) =
+            absorbed.into_iter().partition(|fault| counts_as_true && !is_unset(fault));
+        Value { value: Meaning::Truth(any_fault(&others).not().and(&any_fault(&raising).or(truth))), faults }
+    }
+
+    /// Reads an operand, which its operator negates if `negates` is true.
+    pub(super) fn with_polarity<T>(&mut self, negates: bool, read: impl FnOnce(&mut Self) -> T) -> T {
+        self.is_negated ^= negates;
+        let result = read(self);
+        self.is_negated ^= negates;
+        result
     }
 
     pub(super) fn number(&mut self, expression: &Expression) -> Read<Elaborated<Term>> {
@@ -274,7 +298,7 @@ impl<'a, 'scope> Reader<'a, 'scope> {
                     members.extend((low..=high).map(|number| Meaning::Number(Term::integer(number))));
                 }
                 // A Python list has each element twice, once with a negative index.
-                Meaning::Array(elements) if self.scope.indexes_from_end() => {
+                Meaning::Array(elements) if self.scope.is_python() => {
                     members.extend(elements.into_iter().filter(|(index, _)| *index >= 0).map(|(_, element)| element))
                 }
                 whole if whole.is_list() || matches!(whole, Meaning::Array(_)) => {
@@ -348,10 +372,11 @@ impl<'a, 'scope> Reader<'a, 'scope> {
             Form::Text => self.scope.string(&text[1..text.len() - 1]).into(),
             Form::Truth(truth) => Meaning::Truth(Term::truth(*truth)).into(),
             Form::Bracketed(inner) => self.read(inner)?,
-            Form::Not(inner) => self.boolean(inner)?.not().map(Meaning::Truth),
+            Form::Not(inner) => self.with_polarity(true, |reader| reader.boolean(inner))?.not().map(Meaning::Truth),
             Form::Negate(inner) => self.number(inner)?.map(|term| Meaning::Number(term.negated())),
             Form::Binary(operator, sides) => self.binary(span, *operator, sides)?,
             Form::Index(array, index) => self.element(array, index)?,
+            Form::Slice(list, ends) => self.slice(list, ends)?,
             Form::Fields(record, names) => {
                 let value = self.read(record)?;
                 self.fields(value, record.span, *names)?

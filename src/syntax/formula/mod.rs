@@ -13,6 +13,7 @@ pub mod meaning;
 mod operations;
 mod parse;
 pub mod property;
+mod python;
 pub mod syntax;
 pub mod token;
 pub mod value;

@@ -15,6 +15,9 @@ pub(super) fn no_case_applies(span: Span) -> Box<Diagnostic> {
 
 impl Reader<'_, '_> {
     pub(super) fn binary(&mut self, span: Span, operator: Binary, sides: &[Expression; 2]) -> Read<Value> {
+        if let Some(chain) = self.as_python_chain(operator, sides) {
+            return self.read(&chain);
+        }
         let [left, right] = sides;
         let value = match operator {
             Binary::Shared(operator @ (Operator::And | Operator::Or | Operator::Implies)) => {
@@ -61,7 +64,7 @@ impl Reader<'_, '_> {
         operator: Operator,
         [left, right]: &[Expression; 2],
     ) -> Read<Elaborated<Term>> {
-        let first = self.boolean(left)?;
+        let first = self.with_polarity(operator == Operator::Implies, |reader| reader.boolean(left))?;
         let is_settled = if operator == Operator::Or { first.value.is_true() } else { first.value.is_false() };
         // In `all(i in 0..3: i > 0 -> x[i - 1])`, reading the right side for `i = 0` would be an error.
         let second =
@@ -73,6 +76,9 @@ impl Reader<'_, '_> {
     fn compare(&mut self, span: Span, operator: Binary, [left, right]: &[Expression; 2]) -> Read<Value> {
         let first = self.read(left)?;
         let second = self.read(right)?;
+        if operator != Binary::In {
+            self.expect_one_python_type(span, [left, right])?;
+        }
         if let Some(holds) = Self::compare_data(operator == Binary::In, [&first, &second], [left.span, right.span]) {
             let is_negated = operator == Binary::Shared(Operator::NotEqual);
             return Ok(if is_negated { holds.not() } else { holds }.map(Meaning::Truth));

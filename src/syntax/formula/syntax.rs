@@ -75,6 +75,8 @@ pub enum Form {
     Negate(Expression),
     Binary(Binary, [Expression; 2]),
     Index(Expression, Expression),
+    /// `xs[lower:upper:step]`
+    Slice(Expression, [Option<Expression>; 3]),
     /// The span has one or more names, each after a dot.
     Fields(Expression, Span),
     Set(Vec<Expression>),

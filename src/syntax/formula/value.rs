@@ -113,6 +113,16 @@ impl Meaning {
         }
     }
 
+    /// A list as the test of an `if` takes it in Python. A number stays one, or `flags & 4` would pass for `flags and 4`.
+    pub fn into_truth(self) -> Meaning {
+        let is_not_zero = |number: &Term| Meaning::Truth(number.equals(&Term::integer(0)).not());
+        match &self {
+            Meaning::Data(_, parts) if self.is_list() => is_not_zero(&parts[0]),
+            Meaning::Array(elements) => is_not_zero(&Term::integer(elements.len())),
+            _ => self,
+        }
+    }
+
     pub fn data_type(&self) -> Option<&Type> {
         if let Meaning::Data(value_type, _) = self { Some(value_type) } else { None }
     }

@@ -104,3 +104,57 @@ fn rounding_is_warned_of_only_where_it_can_matter() {
     halve("n >= 0", "half = n / 2").is_proved();
     halve("TRUE", "half == n // 2").is_proved();
 }
+
+#[test]
+fn an_augmented_assignment_looks_its_index_up_again() {
+    tells_apart("xs = [1, 2, 4]\nif True:\n  xs[-1] += xs.pop()", "xs[1] == 8", "xs[1] == 2");
+    python("xs = [1, 2]\n«xs[1]» += xs.pop()\ninvarspec('TRUE')").fails("out-of-range");
+}
+
+#[test]
+fn every_comparison_of_a_spec_chains() {
+    tells_apart("def f(a: int):\n  b = a", "a == b < b + 1 != a", "a == b == 0");
+    tells_apart("def f(a: bool):\n  b = a", "(a == b) == True", "a == b == True");
+}
+
+#[test]
+fn a_comparison_that_would_raise_makes_no_spec_true() {
+    let zeros = "def f(n: int):\n  xs = [0 for i in range(n)]";
+    tells_apart(zeros, "not xs or not xs[0] > 0", "not xs[0] > 0");
+    tells_apart(zeros, "not any(xs[i] < 0 for i in range(n))", "not any(xs[i + 1] < 0 for i in range(n))");
+}
+
+#[test]
+fn a_spec_has_slices_pairs_and_conditionals() {
+    let reversed = "def f(xs: list[int]):\n  ys = list(reversed(xs))";
+    tells_apart(reversed, "ys == xs[::-1]", "ys[1:] == xs[1:]");
+    tells_apart(reversed, "all(x == ys[-1 - i] for i, x in enumerate(xs))", "all(x == y for x, y in zip(xs, ys))");
+    tells_apart("def f(a: int):\n  b = abs(a)", "b == (a if a > 0 else -a)", "b == (a if a < 0 else -a)");
+    tells_apart("def f(a: int):\n  pass", "sum(range(6, 0, -2)) == 12", "0 in range(6, 0, -2)");
+    python("def f(a: int):\n  t = (a, 1)\n  xs = [a, 1]\n  postcondition('«t == xs»', False)").fails("type-mismatch");
+}
+
+#[test]
+fn a_list_of_the_module_is_a_constant_only_if_nothing_can_change_it() {
+    let days = |rest: &str, read: &str| {
+        python(&format!(
+            "DAYS = [31, 28, 31]\n{rest}\ndef f(month: int):\n  assume('0 <= month < 3')\n  d = {read}[month]\n  postcondition('d > 27', False)"
+        ))
+    };
+    days("TOTAL = sum(DAYS)", "DAYS").is_proved();
+    for change in ["DAYS[0] = 1", "same = DAYS", "def g(): DAYS.pop()"] {
+        days(change, "«DAYS»").fails("unknown-variable");
+    }
+}
+
+#[test]
+fn replace_makes_a_new_instance() {
+    let emptied = format!("from dataclasses import replace\n{ACCOUNT}def f(a: Account):\n  b = replace(a, balance=0)");
+    tells_apart(&emptied, "b.balance == 0 and b is not a", "a.balance == 0");
+}
+
+#[test]
+fn a_dataclass_that_is_changed_afterwards_is_not_followed() {
+    let function = "def f(n: int):\n  same = Account(n) == Account(n)\n  postcondition('same', False)";
+    python(&format!("{ACCOUNT}«Account.__eq__ = None»\n{function}")).fails("unsupported");
+}

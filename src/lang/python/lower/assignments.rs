@@ -62,6 +62,7 @@ impl<'a> Lowering<'a, '_> {
                 pending.retain(|(earlier, _)| new.iter().all(|(variable, _)| variable != earlier));
                 pending.extend(new);
             }
+            Expr::Subscript(element) if element.slice.is_slice_expr() => _ = self.expression(&element.slice),
             Expr::Subscript(element) => {
                 if !pending.is_empty() {
                     self.flow.step(std::mem::take(pending));
@@ -95,12 +96,15 @@ impl<'a> Lowering<'a, '_> {
     fn augmented_assignment(&mut self, assignment: &'a StmtAugAssign) {
         let StmtAugAssign { target, op, value: operand, .. } = assignment;
         let at = span(assignment);
+        // In `xs[-1] += xs.pop()`, the index is looked up again in the shorter list.
+        let may_resize = self.has_effects(operand);
         // The list or the dataclass that holds the target, and its index there.
         let (mut holder, mut index, mut old) = match &**target {
             Expr::Subscript(element) => {
-                let (list, index) = self.subscript(element);
-                let old = self.element_at(&list, &index, span(element));
-                (list, Value::Int(index), old)
+                let (list, index) = self.list_and_index(element);
+                let position = self.position(&list, &index, span(element));
+                let old = self.element_at(&list, &position, span(element));
+                (list, Value::Int(if may_resize { index } else { position }), old)
             }
             Expr::Attribute(member) => {
                 let record = self.expression(&member.value);
@@ -109,7 +113,7 @@ impl<'a> Lowering<'a, '_> {
             }
             _ => (Value::Unknown, Value::Unknown, self.expression(target)),
         };
-        if self.has_effects(operand) || old.is_list() || *op == Operator::Pow {
+        if may_resize || old.is_list() || *op == Operator::Pow {
             [holder, index, old] = [holder, index, old].map(|value| self.saved(value, at));
         }
         let new = if old.is_list() && *op == Operator::Add {
@@ -122,7 +126,11 @@ impl<'a> Lowering<'a, '_> {
             self.arithmetic(*op, [(&old, span(&**target)), (&value, span(&**operand))], at)
         };
         match &**target {
-            Expr::Subscript(_) => self.store(&holder, &index.term(Sort::Int), &new, at),
+            Expr::Subscript(element) => {
+                let index = index.term(Sort::Int);
+                let position = if may_resize { self.position(&holder, &index, span(element)) } else { index };
+                self.store(&holder, &position, &new, at)
+            }
             Expr::Attribute(member) => self.set_field(&holder, member, &new),
             _ => {
                 let mut assignments = Vec::new();

@@ -56,7 +56,9 @@ impl<'a> Lowering<'a, '_> {
     /// `is_used` says whether the caller needs the result, which a function may fail to return.
     pub fn call(&mut self, call: &'a ExprCall, is_used: bool) -> Value {
         let at = span(&*call.func);
-        if let Expr::Attribute(member) = &*call.func
+        if self.block.symbols.is_member_of(&call.func, "dataclasses", "replace") {
+            return self.replaced(call);
+        } else if let Expr::Attribute(member) = &*call.func
             && !root_name(&call.func).is_some_and(|root| self.is_foreign(root))
         {
             return self.method_call(call, member, is_used);

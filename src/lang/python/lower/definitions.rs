@@ -73,9 +73,11 @@ impl<'a> Lowering<'a, '_> {
         match self.defaults.get(&span(default)) {
             Some(value) => value.clone(),
             None if Survey::of_expression(default).is_constant() => self.expression(default),
-            None => self.constant(default, CONSTANTS_WITHIN_CONSTANTS).unwrap_or_else(|| {
-                self.unsupported(span(default), "a default from outside the block that is not a constant")
-            }),
+            None => {
+                self.constant(default, CONSTANTS_WITHIN_CONSTANTS).filter(|_| !default.is_list_expr()).unwrap_or_else(
+                    || self.unsupported(span(default), "a default from outside the block that is not a constant"),
+                )
+            }
         }
     }
 
@@ -84,7 +86,12 @@ impl<'a> Lowering<'a, '_> {
         self.constant(self.block.constant(symbol, at)?, CONSTANTS_WITHIN_CONSTANTS)
     }
 
-    /// The value of arithmetic on numbers and on the module's constants, or of a tuple of those.
+    /// Whether the name is that of a constant list of the module, which is held as a tuple.
+    pub fn is_table(&self, name: &'a str) -> bool {
+        self.block.constant(self.resolve(name), self.block.span).is_some_and(Expr::is_list_expr)
+    }
+
+    /// The value of arithmetic on numbers and on the module's constants, or of a tuple or a list of those.
     fn constant(&mut self, expression: &'a Expr, depth: usize) -> Option<Value> {
         if let Some(known) = self.constant_values.get(&span(expression)) {
             return known.clone();
@@ -100,7 +107,13 @@ impl<'a> Lowering<'a, '_> {
         let (outer_names, errors) = (std::mem::replace(&mut self.bound, names), self.errors.len());
         let outer_faults = self.deferred.replace(Vec::new());
         let outer_condition = std::mem::replace(&mut self.path_condition, Term::truth(true));
-        let value = is_arithmetic(expression).then(|| self.expression(expression));
+        let value = match expression {
+            // Nothing that the module does with such a list can tell it from a tuple.
+            Expr::List(table) if table.iter().all(is_arithmetic) => {
+                Some(Value::Tuple(table.iter().map(|entry| self.expression(entry)).collect()))
+            }
+            _ => is_arithmetic(expression).then(|| self.expression(expression)),
+        };
         (self.bound, self.path_condition) = (outer_names, outer_condition);
         let has_faults = std::mem::replace(&mut self.deferred, outer_faults).is_some_and(|faults| !faults.is_empty());
         let value = value.filter(|_| !has_faults && self.errors.len() == errors);

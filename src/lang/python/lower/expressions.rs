@@ -125,7 +125,9 @@ impl<'a> Lowering<'a, '_> {
                 return self.unsupported(at, &format!("the built-in `{name}` as a value"));
             }
             let label = match self.block.is_bound_outside(self.resolve(name)) {
-                true => "it is set outside the block, and is no constant number or tuple",
+                true => {
+                    "it is set outside the block, and is no constant number, tuple or list that is only looked into"
+                }
                 false => "the block never sets it",
             };
             let error = Diagnostic::error(Code::UnknownVariable, at, format!("unknown variable `{name}`"))
@@ -161,11 +163,17 @@ impl<'a> Lowering<'a, '_> {
 
     /// Evaluates the two parts of `xs[i]`, and gives the list with a position that is in range.
     pub fn subscript(&mut self, subscript: &'a ExprSubscript) -> (Value, Term) {
+        let (list, index) = self.list_and_index(subscript);
+        let position = self.position(&list, &index, span(subscript));
+        (list, position)
+    }
+
+    /// The same with the index as it is written, which may be negative or out of range.
+    pub fn list_and_index(&mut self, subscript: &'a ExprSubscript) -> (Value, Term) {
         let mut values = self.operands(&[&subscript.value, &subscript.slice]);
         let index = self.number(&values[1], span(&*subscript.slice));
         self.length(&values[0], span(&*subscript.value));
-        let position = self.position(&values[0], &index, span(subscript));
-        (values.swap_remove(0), position)
+        (values.swap_remove(0), index)
     }
 
     /// Evaluates an expression as the test of an `if` does.

@@ -2,7 +2,7 @@
 
 use super::Lowering;
 use super::calls::Callee;
-use super::sequences::{Sequence, after_steps, count_of_steps};
+use super::sequences::Sequence;
 use super::slots::{Assignments, Value};
 use crate::base::source::Span;
 use crate::engine::logic::{Sort, Term};
@@ -11,6 +11,7 @@ use crate::lang::python::syntax::survey::{ITERATORS, callee};
 use crate::syntax::elaborate::extremum;
 use crate::syntax::fault::FaultKind;
 use crate::syntax::ruff::span;
+use crate::syntax::slices::{after_steps, count_of_steps};
 use itertools::Itertools;
 use ruff_python_ast::{Expr, ExprCall};
 

@@ -48,6 +48,31 @@ impl<'a> Lowering<'a, '_> {
         }
     }
 
+    /// `replace(point, y=2)`
+    pub fn replaced(&mut self, call: &'a ExprCall) -> Value {
+        let at = span(call);
+        let ([original], changes) = (&call.arguments.args[..], &call.arguments.keywords) else {
+            return self.wrong_arguments(at, "replace", "a dataclass, and then fields by name");
+        };
+        let values =
+            self.operands(&[original].into_iter().chain(changes.iter().map(|change| &change.value)).collect_vec());
+        let Some(class) = self.class_of(&values[0], at) else {
+            return if matches!(values[0], Value::Unknown) {
+                Value::Unknown
+            } else {
+                self.wrong_arguments(at, "replace", "a dataclass")
+            };
+        };
+        let mut fields = self.fields(&values[0], at);
+        for (change, value) in changes.iter().zip(&values[1..]) {
+            match fields.iter_mut().find(|(name, _)| Some(*name) == change.arg.as_deref()) {
+                Some((_, field)) => *field = value.clone(),
+                None => return self.wrong_arguments(span(change), "replace", "the names of fields"),
+            }
+        }
+        self.instance(class, fields.into_iter().map(|(_, value)| value).collect(), at)
+    }
+
     pub fn instance(&mut self, class: &'a StmtClassDef, values: Vec<Value>, at: Span) -> Value {
         let values = values.into_iter().map(|value| self.allocated(value, at)).collect_vec();
         let site = self.site(at, Shape::Record(class), false);

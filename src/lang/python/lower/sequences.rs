@@ -9,8 +9,8 @@ use crate::base::limits::LIST_DEPTH;
 use crate::base::source::Span;
 use crate::engine::logic::compiled::small;
 use crate::engine::logic::{Operator, Sort, Term, Variable};
-use crate::syntax::elaborate::extremum;
 use crate::syntax::ruff::span;
+use crate::syntax::slices::{after_steps, at_least, slice_of};
 use itertools::Itertools;
 use ruff_python_ast::{Expr, ExprSlice};
 
@@ -20,35 +20,6 @@ pub struct Sequence {
     pub index: Variable,
     /// In terms of the index.
     pub element: Value,
-}
-
-pub fn at_least(bound: i32, number: &Term) -> Term {
-    extremum(vec![number.clone(), Term::integer(bound)], false)
-}
-
-/// How many values there are from `start` up or down to `stop`, which is left out.
-pub fn count_of_steps(start: &Term, stop: &Term, step: &Term) -> Term {
-    let upwards = |distance: Term, stride: &Term| match stride.value().and_then(small) {
-        Some(1) => distance,
-        _ => distance.plus(stride).offset(-1).binary(Operator::Divide, stride),
-    };
-    let [up, down] = [upwards(stop.minus(start), step), upwards(start.minus(stop), &step.negated())];
-    at_least(0, &Term::integer(0).below(step).choose(&up, &down))
-}
-
-/// `start + count * step`
-pub fn after_steps(start: &Term, count: &Term, step: &Term) -> Term {
-    if step.value().and_then(small) == Some(1) {
-        start.plus(count)
-    } else {
-        start.plus(&count.binary(Operator::Multiply, step))
-    }
-}
-
-/// An end of a slice, brought within `least..=length + least`.
-pub fn clamped(end: &Term, length: &Term, least: i32) -> Term {
-    let from_start = extremum(vec![end.clone(), length.offset(least)], true);
-    end.below(&Term::integer(0)).choose(&at_least(least, &end.plus(length)), &from_start)
 }
 
 impl Sequence {
@@ -119,6 +90,7 @@ impl<'a> Lowering<'a, '_> {
 
     /// `whole[lower:upper:step]`
     pub fn slice(&mut self, whole: &'a Expr, slice: &'a ExprSlice, at: Span) -> Value {
+        let is_table = whole.as_name_expr().is_some_and(|name| self.is_table(&name.id));
         let written = [&slice.lower, &slice.upper, &slice.step].map(Option::as_deref);
         let mut values =
             self.operands(&[whole].into_iter().chain(written.into_iter().flatten()).collect_vec()).into_iter();
@@ -128,20 +100,12 @@ impl<'a> Lowering<'a, '_> {
         let Some(stride) = step.value().and_then(small).filter(|&stride| stride != 0) else {
             return self.unsupported(at, "a slice whose step is zero or not a constant");
         };
-        if matches!(whole, Value::Tuple(_)) {
+        if matches!(whole, Value::Tuple(_)) && !is_table {
             return self.unsupported(at, "a slice of a tuple");
         }
         let elements = self.sequence(&whole, at);
-        let length = &elements.length;
-        let (least, [first, past]) = match stride > 0 {
-            true => (0, [Term::integer(0), length.clone()]),
-            false => (-1, [length.offset(-1), Term::integer(-1)]),
-        };
-        let start = lower.map_or(first, |end| clamped(&end, length, least));
-        let stop = upper.map_or(past, |end| clamped(&end, length, least));
-        let part = Sequence::new(count_of_steps(&start, &stop, &step), |index| {
-            elements.at(&after_steps(&start, index, &step))
-        });
+        let (start, count) = slice_of(&elements.length, [lower, upper], stride);
+        let part = Sequence::new(count, |index| elements.at(&after_steps(&start, index, &step)));
         Value::Unallocated(part.into(), at)
     }
 

@@ -287,8 +287,16 @@ impl<'a> Scope<'a> for Lowering<'a, '_> {
         true
     }
 
-    fn indexes_from_end(&self) -> bool {
+    fn is_python(&self) -> bool {
         true
+    }
+
+    fn type_name(&mut self, at: Span) -> Option<String> {
+        match self.named_value(at)?.1 {
+            Value::Tuple(_) => Some(if self.is_table(self.sources.text(at)) { "a list" } else { "a tuple" }.into()),
+            record @ Value::Record(..) => Some(format!("a `{}`", self.class_of(&record, at)?.name)),
+            other => other.is_list().then(|| "a list".into()),
+        }
     }
 
     fn rounding(&self) -> Rounding {

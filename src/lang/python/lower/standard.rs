@@ -3,7 +3,7 @@
 use super::Lowering;
 use super::comprehensions::Generator;
 use super::iteration::Iterable;
-use super::sequences::{Sequence, clamped};
+use super::sequences::Sequence;
 use super::slots::Value;
 use crate::base::source::Span;
 use crate::engine::logic::{Operator, Sort, Term};
@@ -11,6 +11,7 @@ use crate::lang::python::syntax::survey::ITERATORS;
 use crate::syntax::elaborate::absolute;
 use crate::syntax::fault::FaultKind;
 use crate::syntax::ruff::span;
+use crate::syntax::slices::clamped;
 use itertools::Itertools;
 use ruff_python_ast::{Expr, ExprCall, InterpolatedStringElement, Operator as Arithmetic};
 

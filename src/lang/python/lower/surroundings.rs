@@ -6,6 +6,7 @@ use crate::base::source::Span;
 use crate::lang::python::syntax::blocks::Block;
 use crate::lang::python::syntax::survey::is_pynuxmv;
 use crate::lang::python::syntax::symbols::{Occurrence, ScopeId, ScopeKind, Symbol, Usage};
+use crate::lang::python::syntax::tables::is_only_looked_into;
 use crate::syntax::ruff::span;
 use itertools::Itertools;
 use ruff_python_ast::{Expr, Parameter, Stmt, StmtClassDef, StmtFunctionDef, StmtImportFrom};
@@ -108,7 +109,8 @@ impl<'a> Block<'a> {
             _ => return None,
         };
         let is_set = self.has_run_before(binding, self.span) && self.has_run_before(binding, reader);
-        (span(target) == binding.span && is_set).then_some(value)
+        let stays = || !value.is_list_expr() || is_only_looked_into(symbol, self.symbols);
+        (span(target) == binding.span && is_set && stays()).then_some(value)
     }
 
     /// Whether nothing but imports bind the name.

@@ -1,5 +1,6 @@
 //! Reads a class that `@dataclass` makes, if its instances do nothing but hold their fields.
 
+use super::survey::callee;
 use super::symbols::{ScopeId, SymbolTable};
 use crate::base::source::Span;
 use crate::syntax::ruff::span;
@@ -42,6 +43,10 @@ impl<'a> Dataclass<'a> {
         if !symbols.is_member_of(call.map_or(&decorator.expression, |call| &call.func), "dataclasses", "dataclass") {
             return Err(not_plain);
         }
+        let mut uses = symbols.occurrences().iter().filter(|used| used.name == class.name.as_str());
+        if let Some(change) = uses.find(|used| changes_class(used.statement, used.name)) {
+            return Err((span(change.statement), "changing a dataclass after it is defined"));
+        }
         let mut read = Dataclass { fields: Vec::new(), methods: Vec::new(), is_frozen: false };
         for option in call.iter().flat_map(|call| &call.arguments.keywords) {
             let name = option.arg.as_deref().filter(|name| HARMLESS_OPTIONS.contains(name));
@@ -70,6 +75,22 @@ impl<'a> Dataclass<'a> {
             }
         }
         Ok(read)
+    }
+}
+
+/// `Point.norm = other`, `del Point.norm`, `setattr(Point, …)`, or `Other = Point`, after which any of those may follow.
+fn changes_class(statement: &Stmt, class: &str) -> bool {
+    let is_class = |expression: &Expr| expression.as_name_expr().is_some_and(|name| name.id == class);
+    let is_member = |target: &Expr| target.as_attribute_expr().is_some_and(|member| is_class(&member.value));
+    match statement {
+        Stmt::Assign(assignment) => assignment.targets.iter().any(is_member) || is_class(&assignment.value),
+        Stmt::AnnAssign(assignment) => is_member(&assignment.target),
+        Stmt::AugAssign(assignment) => is_member(&assignment.target),
+        Stmt::Delete(deletion) => deletion.targets.iter().any(is_member),
+        Stmt::Expr(line) if let Expr::Call(call) = &*line.value => {
+            matches!(callee(&line.value), Some("setattr" | "delattr")) && call.arguments.args.iter().any(is_class)
+        }
+        _ => false,
     }
 }
 

@@ -6,4 +6,5 @@ pub mod recognition;
 pub mod strings;
 pub mod survey;
 pub mod symbols;
+pub mod tables;
 pub mod validity;
