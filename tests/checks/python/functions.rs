@@ -41,6 +41,9 @@ fn a_loop_over_a_list_is_proved_for_every_length() {
     tells_apart(largest, "best in xs and all(x <= best for x in xs)", "best >= 0");
     let total = "def f(xs: list[int]):\n  total = 0\n  for x in xs:\n    total += x";
     tells_apart(total, "total == sum(xs)", "len(xs) < 9 or total != 100");
+    let running =
+        "def f(xs: list[int]):\n  out = []\n  total = 0\n  for x in xs:\n    total += x\n    out.append(total)";
+    tells_apart(running, "len(out) == len(xs) and total == sum(xs)", "len(out) == len(xs) and total == sum(out)");
     let drain = "def f(xs: list[int]):\n  n = len(xs)\n  out = []\n  while xs:\n    out.append(xs.pop())";
     tells_apart(drain, "len(out) == n", "len(out) == len(xs)");
 }

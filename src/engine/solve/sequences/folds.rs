@@ -167,6 +167,15 @@ impl Reduction {
                 continue;
             }
             let [Some(first), Some(second)] = [left.as_fold(), right.as_fold()] else { continue };
+            // A loop's last round leaves a sum of `i` terms and one more, where the claim is about all `n`.
+            if first.index == second.index && first.body == second.body {
+                for [(shorter, part), (longer, whole)] in
+                    [[(first, left_sum), (second, right_sum)], [(second, right_sum), (first, left_sum)]]
+                {
+                    let is_next = longer.length.equals(&shorter.length.offset(1)).and(&longer.covers(shorter.length));
+                    self.assume(&is_next.implies(&whole.equals(&part.plus(&shorter.at(shorter.length)))));
+                }
+            }
             let mut relations: Vec<fn(&Term, &Term, &Term) -> Term> =
                 vec![|left, right, _| left.below(right), |left, right, _| right.below(left)];
             if left.sort() == Sort::Int

@@ -262,7 +262,11 @@ impl<'a> Scope<'a> for Lowering<'a, '_> {
     fn value(&mut self, _: &str, at: Span) -> Read<Option<FormulaValue>> {
         let Some((is_set, value)) = self.named_value(at) else {
             let root = self.sources.text(at).split('.').next().unwrap_or_default();
-            if self.kind(self.slot(root)) == Kind::Unknown {
+            // It is assigned, so the error in its value has been reported.
+            let is_echo = !self.errors.is_empty() && self.survey.stores.contains_key(root);
+            if is_echo && self.kind(self.slot(root)) == Kind::Unknown {
+                return Err(Box::new(self.errors[0].clone()));
+            } else if self.kind(self.slot(root)) == Kind::Unknown {
                 self.reject_parameter(root, at);
             }
             return Ok(None);
