@@ -6,6 +6,8 @@ use fastrand::Rng;
 use itertools::Itertools;
 use scribble_check::{Options, Verdict};
 
+type StringTest = fn(&str, &str) -> bool;
+
 const LONGEST_GIVEN: usize = 2;
 const LONGEST_REPLY: usize = 4;
 /// The literals have two letters, and the given string at most two more. So one is left that occurs in neither.
@@ -21,7 +23,7 @@ fn strings(longest: usize, letters: &[char]) -> Vec<String> {
 }
 
 fn condition(random: &mut Rng, name: &str, longest: usize) -> Condition {
-    let tests: [(&str, fn(&str, &str) -> bool); 3] = [
+    let tests: [(&str, StringTest); 3] = [
         ("startswith", |text, part| text.starts_with(part)),
         ("endswith", |text, part| text.ends_with(part)),
         ("contains", |text, part| text.contains(part)),

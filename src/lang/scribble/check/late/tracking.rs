@@ -114,12 +114,8 @@ impl<'a> Tracker<'a> {
                 .into_iter()
                 .chain(listening.get(&protocol.actions[action].from))
                 .flatten();
-            (
-                action,
-                reachable(states.flat_map(|nodes| nodes.iter().copied()), earlier)
-                    .into_iter()
-                    .collect::<FxHashSet<_>>(),
-            )
+            let nodes = reachable(states.flat_map(|nodes| nodes.iter().copied()), earlier);
+            (action, nodes.into_iter().collect::<FxHashSet<_>>())
         };
         let lasting: FxHashMap<_, _> = graph.edges.iter().filter_map(late_action).unique().map(lasting_nodes).collect();
         let mut search = Search::new([Location { node: 0, state: 0, late: None }]);
