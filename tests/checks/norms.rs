@@ -178,3 +178,12 @@ fn verbose_lists_every_state_of_a_query() {
     let listed = |arguments: &[&str]| run_in(folder.path(), arguments).output.matches("  x = ").count();
     assert_eq!((listed(&["m.nmc"]), listed(&["--verbose", "m.nmc"])), (0, 25));
 }
+
+#[test]
+fn fairness_gives_no_endless_run_to_a_model_whose_fair_runs_end() {
+    let ending = "agents ann\nvar s: 0..1\ninit s = 0\nmove wait by ann when s = 0 { }\nmove go by ann when s = 0 { s := 1; }\nfairness s = 1\n";
+    model(&format!("{ending}check AF s = 1\ncheck AG EF s = 1\ncheck EX s = 1")).is_proved();
+    for claim in ["EG s >= 0", "<size >= 1> AG s >= 0"] {
+        model(&format!("{ending}«check {claim}»")).fails("property-fails");
+    }
+}

@@ -103,7 +103,9 @@ impl Reader<'_, '_> {
             }
             _ => {
                 let error = Diagnostic::error(Code::TypeMismatch, pairs.span, "expected pairs");
-                return Err(Box::new(error.here("such as `zip(xs, ys)` or `enumerate(xs)`")));
+                return Err(Box::new(
+                    error.here("only `zip(xs, ys)` and `enumerate(xs)` are read, with just these arguments"),
+                ));
             }
         };
         let lengths =

@@ -145,7 +145,7 @@ fn a_list_of_the_module_is_a_constant_only_if_nothing_can_change_it() {
         ))
     };
     days("TOTAL = sum(DAYS)", "DAYS").is_proved();
-    for change in ["DAYS[0] = 1", "same = DAYS", "def g(): DAYS.pop()"] {
+    for change in ["DAYS[0] = 1", "same = DAYS", "view = reversed(DAYS)", "def g(): DAYS.pop()"] {
         days(change, "«DAYS»").fails("unknown-variable");
     }
 }

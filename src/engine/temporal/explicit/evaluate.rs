@@ -66,6 +66,8 @@ pub struct Evaluator<'a> {
     pub model: Labelled<'a>,
     pub formulas: &'a Formulas,
     ends: DeadEnds,
+    /// The formula `E TRUE`, if the witness of an `EX` or an `EU` may go on to a dead end, and not only along a fair run.
+    pub or_dead_end: Option<FormulaId>,
     known: FxHashMap<(FormulaId, View, Extent), States>,
     latest_edges: Option<(View, States)>,
     /// The edges of the model, once for each subformula that was worked out.
@@ -86,6 +88,7 @@ impl<'a> Evaluator<'a> {
             model,
             formulas,
             ends,
+            or_dead_end: None,
             known: FxHashMap::default(),
             latest_edges: None,
             work: 0,
@@ -160,9 +163,24 @@ impl<'a> Evaluator<'a> {
     }
 
     pub fn simple(&self, path: FormulaId) -> Option<Simple> {
+        let ignores_fairness = |shape: &Simple| self.or_dead_end.is_some() && !matches!(shape, Simple::NotUntil(..));
+        self.shape(path).filter(|shape| self.model.question.justice.is_empty() || ignores_fairness(shape))
+    }
+
+    /// Those of the states in which the witness of an `EX` or an `EU` may stop.
+    fn goals(&mut self, states: &FixedBitSet, view: View) -> Result<FixedBitSet, Undecided> {
+        let Some(is_fair) = self.or_dead_end else { return Ok(states.clone()) };
+        let structure = self.model.structure;
+        let mut ends = FixedBitSet::clone(&*self.states(is_fair, view, Extent::All)?);
+        ends.extend(
+            structure.halting(&structure.permitted(view.where_false)).map(|edge| structure.edges[edge].from as usize),
+        );
+        Ok(states & &self.reaching(&complement(&self.nothing()), ends, view))
+    }
+
+    fn shape(&self, path: FormulaId) -> Option<Simple> {
         let is_state = |id: FormulaId| self.formulas.level(id) != Level::Path;
         match self.formulas.signed(path) {
-            _ if !self.model.question.justice.is_empty() => None,
             (&Formula::Next(inner), holds) if is_state(inner) => Some(Simple::Next(inner, holds)),
             (&Formula::Until(left, right), holds) if is_state(left) && is_state(right) => {
                 Some(if holds { Simple::Until(left, right) } else { Simple::NotUntil(left, right) })
@@ -181,6 +199,7 @@ impl<'a> Evaluator<'a> {
         match simple {
             Some(Simple::Next(inner, holds)) => {
                 let targets = self.signed(inner, holds, view)?;
+                let targets = self.goals(&targets, view)?;
                 let edges = self.edges(view);
                 let edges = edges.ones().map(|edge| structure.edges[edge]);
                 found.extend(edges.filter(|edge| targets[edge.to as usize]).map(|edge| edge.from as usize));
@@ -188,7 +207,8 @@ impl<'a> Evaluator<'a> {
             Some(Simple::Until(left, right)) => {
                 let way = self.signed(left, true, view)?;
                 let goal = self.signed(right, true, view)?;
-                found = self.reaching(&way, FixedBitSet::clone(&goal), view);
+                let goal = self.goals(&goal, view)?;
+                found = self.reaching(&way, goal, view);
             }
             Some(Simple::NotUntil(left, right)) => {
                 let broken = self.signed(left, false, view)?;

@@ -86,6 +86,12 @@ impl Labelled<'_> {
                 {
                     (Truth::HasNoFairRun, None)
                 }
+                None if self.question.assumes_fairness
+                    && let [halting, vanishing] = &mut evaluators[..]
+                    && fails_where_fair_runs_end([halting, vanishing], root, is_fair)? =>
+                {
+                    (Truth::Fails, None)
+                }
                 None => {
                     // The proof stands even if a limit leaves it with no witness.
                     let start = evaluators[0].first_failure(denied, View::of(0)).ok().flatten();
@@ -114,4 +120,22 @@ impl Labelled<'_> {
         let judgement = Judgement { truth: Truth::Holds, evidence: None, enough, states: self.structure.states() };
         Ok(Answer { satisfying, judgement, dead_end })
     }
+}
+
+/// An initial state whose fair runs all end is passed over where a run that ends is no run. Yet `EG f` has no endless
+/// witness there, just as it has none without fairness, while `EF f` needs none.
+fn fails_where_fair_runs_end(
+    [halting, vanishing]: [&mut Evaluator; 2],
+    root: FormulaId,
+    is_fair: FormulaId,
+) -> Result<bool, Undecided> {
+    let view = View::of(0);
+    let mut starts = &halting.model.structure.initial & &*halting.states(is_fair, view, Extent::Initial)?;
+    starts.difference_with(&*vanishing.states(is_fair, view, Extent::Initial)?);
+    if starts.is_clear() {
+        return Ok(false);
+    }
+    let mut evaluator = Evaluator::new(vanishing.model, vanishing.formulas, DeadEnds::Vanish);
+    evaluator.or_dead_end = Some(is_fair);
+    Ok(!starts.is_subset(&*evaluator.states(root, view, Extent::Initial)?))
 }

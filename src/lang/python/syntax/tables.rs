@@ -9,7 +9,9 @@ use ruff_python_ast::visitor::{Visitor, walk_comprehension, walk_expr, walk_stmt
 use ruff_python_ast::{CmpOp, Comprehension, Expr, Stmt};
 use rustc_hash::FxHashSet;
 
-const READERS: [&str; 6] = ["enumerate", "len", "max", "min", "reversed", "sum"];
+const READERS: [&str; 4] = ["len", "max", "min", "sum"];
+/// The result of one of these keeps the list.
+const VIEWS: [&str; 2] = ["enumerate", "reversed"];
 
 /// Collects the expressions whose values are neither changed nor kept where they stand.
 struct Looks<'a, 'table> {
@@ -45,7 +47,9 @@ impl<'a> Visitor<'a> for Looks<'a, '_> {
     fn visit_expr(&mut self, expression: &'a Expr) {
         let is_reader = |name: &'a str| {
             let scope = self.symbols.scope_at(span(expression));
-            READERS.contains(&name) && !self.symbols.is_bound(self.symbols.resolve(scope, name))
+            let only_looks =
+                READERS.contains(&name) || (VIEWS.contains(&name) && self.spans.contains(&span(expression)));
+            only_looks && !self.symbols.is_bound(self.symbols.resolve(scope, name))
         };
         match expression {
             Expr::Subscript(element) if element.ctx.is_load() => _ = self.spans.insert(span(&*element.value)),
